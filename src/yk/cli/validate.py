@@ -1,0 +1,41 @@
+"""`yk validate`: check a configuration without running it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yk.config import Config
+from yk.errors import ConfigError
+
+
+def validate(
+    file: Annotated[
+        Path,
+        # Typer would exit with 2 on an unreadable file; it is a refusal like any other.
+        typer.Argument(help="A queues.yaml, or a ConfigMap or Helm values file that holds one.", readable=False),
+    ],
+) -> None:
+    """Check a queue configuration. Exits with 0 if it is valid, or with 1 and the reasons."""
+    try:
+        config = Config.load(file)
+    except ConfigError as error:
+        for problem in error.problems:
+            _say(f"error: {problem}", err=True)
+        raise typer.Exit(1) from None
+
+    for warning in config.warnings:
+        _say(f"warning: {warning}", err=True)
+    counts = {
+        "partition": len(config.partitions),
+        "queue": sum(1 for partition in config.partitions for _ in partition.root.walk()),
+        "placement rule": sum(len(partition.placement_rules) for partition in config.partitions),
+        "warning": len(config.warnings),
+    }
+    summary = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    _say(f"{file}: valid ({summary})", err=False)
+
+
+def _say(line: str, *, err: bool) -> None:
+    """Print one line, with any control characters from the file spelt out and not sent to the terminal."""
+    typer.echo("".join(character if character.isprintable() else repr(character)[1:-1] for character in line), err=err)

@@ -1,0 +1,73 @@
+"""Mappings from resource names to quantities."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+from yk.config.bounds import MAX_RESOURCE_NAMES
+from yk.config.report import quote, suggest
+from yk.config.section import Section
+from yk.errors import InvalidInputError
+from yk.quantity import format_quantity, parse_quantity
+
+Amounts = Mapping[str, int]
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+_STANDARD_NAMES = ("vcore", "memory")
+_OTHER_WORDS = {"cpu": "vcore", "cpus": "vcore", "cores": "vcore", "vcpu": "vcore", "mem": "memory", "ram": "memory"}
+_SMALLEST_LIKELY_MEMORY = 1024 * 1024
+
+
+def read_amounts(owner: Section, key: str) -> Amounts:
+    section = owner.section(key, None)
+    if section is None:
+        return EMPTY
+    amounts = {}
+    for resource in section.entries:
+        check_resource_name(section, resource)
+        errors_before = section.report.error_count
+        text = section.text(resource)
+        try:
+            amounts[resource] = amount = parse_quantity(resource, text)
+        except InvalidInputError as error:
+            if section.report.error_count == errors_before:
+                section.error(resource, f"{key}: {error}")
+            continue
+        if resource == "memory" and 0 < amount < _SMALLEST_LIKELY_MEMORY and text.strip().isdigit():
+            section.warn(resource, f"{key}: memory {amount} has no unit, so it is {amount} bytes; add one, such as Mi")
+    return MappingProxyType(amounts)
+
+
+def check_resource_name(section: Section, resource: str) -> None:
+    """Count a name against the limit, and warn where it first appears if it looks like a slip for a standard one."""
+    report = section.report
+    if resource in report.resource_names:
+        return
+    report.resource_names.add(resource)
+    if len(report.resource_names) > MAX_RESOURCE_NAMES:
+        message = f"too many different resource names: the limit is {MAX_RESOURCE_NAMES}"
+        report.abort(section.line_of(resource), section.queue, message)
+    if resource in _STANDARD_NAMES or not 3 <= len(resource) <= 9 or resource in ("gpu", "pods"):
+        return
+    meant = _OTHER_WORDS.get(resource.lower(), resource)
+    if hint := suggest(meant, _STANDARD_NAMES, cutoff=0.8):
+        section.warn(resource, f"{quote(resource)} counts as a custom resource, which nodes must report{hint}")
+    elif ":" in resource:
+        section.warn(resource, f"{quote(resource)} is read as a resource name; put a space after the colon")
+
+
+def excess(amounts: Amounts, ceiling: Amounts) -> list[tuple[str, str, str]]:
+    """Each resource whose amount is above a ceiling that names it, with both values spelt for a message."""
+    if not ceiling:
+        return []
+    return [
+        (resource, format_quantity(resource, amount), format_quantity(resource, ceiling[resource]))
+        for resource, amount in amounts.items()
+        if amount > ceiling.get(resource, amount)
+    ]
+
+
+def unless_all_zero(amounts: Amounts) -> Amounts:
+    """Zeros bound a queue only beside a positive amount."""
+    return amounts if any(amounts.values()) else EMPTY
