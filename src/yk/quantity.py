@@ -55,6 +55,8 @@ def _from_text(resource: str, text: str) -> int:
     if minus:
         raise _invalid(resource, text, _NEGATIVE)
     scale = _scale(resource, text, suffix)
+    if not decimals and len(whole) <= _INT64_DIGITS:
+        return int(whole) * scale
     whole = whole.lstrip("0") or "0"
     if len(whole) > _INT64_DIGITS:
         raise _invalid(resource, text, _TOO_LARGE)

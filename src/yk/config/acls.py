@@ -12,8 +12,7 @@ _EVERYONE = Acl(everyone=True)
 
 
 def read_acl(queue: Section, key: str) -> Acl:
-    text = queue.text(key)
-    if not text:
+    if key not in queue.entries or not (text := queue.text(key)):
         return NOBODY
     if text.count(" ") > 1 or len(text.split()) > 2:
         form = "an ACL is 'user1,user2 group1,group2'"

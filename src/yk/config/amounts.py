@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import Any
 
 from yk.config.bounds import MAX_RESOURCE_NAMES
+from yk.config.document import Scalar
 from yk.config.report import quote, suggest
 from yk.config.section import Section
 from yk.errors import InvalidInputError
@@ -24,19 +25,28 @@ def read_amounts(owner: Section, key: str) -> Amounts:
     if section is None:
         return EMPTY
     amounts = {}
-    for resource in section.entries:
-        check_resource_name(section, resource)
-        errors_before = section.report.error_count
-        text = section.text(resource)
-        try:
-            amounts[resource] = amount = parse_quantity(resource, text)
-        except InvalidInputError as error:
-            if section.report.error_count == errors_before:
-                section.error(resource, f"{key}: {error}")
-            continue
-        if resource == "memory" and 0 < amount < _SMALLEST_LIKELY_MEMORY and text.strip().isdigit():
-            section.warn(resource, f"{key}: memory {amount} has no unit, so it is {amount} bytes; add one, such as Mi")
+    known = section.report.parsed_amounts
+    for resource, node in section.entries.items():
+        if type(node) is not Scalar:
+            hint = "; put a space after the colon" if ":" in resource else ", such as 4 or 2Gi"
+            section.error(resource, f"{key}: {quote(resource)} needs a quantity{hint}")
+        elif (amount := known.get((resource, node.text))) is not None:
+            amounts[resource] = amount
+        elif (amount := _parse_amount(section, key, resource, node.text)) is not None:
+            amounts[resource] = known[resource, node.text] = amount
     return MappingProxyType(amounts)
+
+
+def _parse_amount(section: Section, key: str, resource: str, text: str) -> int | None:
+    check_resource_name(section, resource)
+    try:
+        amount = parse_quantity(resource, text)
+    except InvalidInputError as error:
+        section.error(resource, f"{key}: {error}")
+        return None
+    if resource == "memory" and 0 < amount < _SMALLEST_LIKELY_MEMORY and text.strip().isdigit():
+        section.warn(resource, f"{key}: memory {amount} has no unit, so it is {amount} bytes; add one, such as Mi")
+    return amount
 
 
 def check_resource_name(section: Section, resource: str) -> None:
@@ -53,19 +63,16 @@ def check_resource_name(section: Section, resource: str) -> None:
     meant = _OTHER_WORDS.get(resource.lower(), resource)
     if hint := suggest(meant, _STANDARD_NAMES, cutoff=0.8):
         section.warn(resource, f"{quote(resource)} counts as a custom resource, which nodes must report{hint}")
-    elif ":" in resource:
-        section.warn(resource, f"{quote(resource)} is read as a resource name; put a space after the colon")
 
 
 def excess(amounts: Amounts, ceiling: Amounts) -> list[tuple[str, str, str]]:
     """Each resource whose amount is above a ceiling that names it, with both values spelt for a message."""
-    if not ceiling:
-        return []
-    return [
-        (resource, format_quantity(resource, amount), format_quantity(resource, ceiling[resource]))
-        for resource, amount in amounts.items()
-        if amount > ceiling.get(resource, amount)
-    ]
+    found = []
+    if ceiling:
+        for resource, amount in amounts.items():
+            if amount > (bound := ceiling.get(resource, amount)):
+                found.append((resource, format_quantity(resource, amount), format_quantity(resource, bound)))
+    return found
 
 
 def unless_all_zero(amounts: Amounts) -> Amounts:

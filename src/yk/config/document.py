@@ -5,6 +5,7 @@ decides a scalar's type (a queue may be called `no` or `010`), libyaml's compose
 and aliases must be measured before anything walks them.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -18,6 +19,7 @@ from yk.config.report import Report, quote
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _NULL_TAG = "tag:yaml.org,2002:null"
+_COMMENT_BLOCK = re.compile(r"^ *+#.*+(?:\n[ \t\r\n]*+#.*+)++", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -54,6 +56,8 @@ class Documents:
         self._anchors: dict[str, tuple[Node | None, int] | None] = {}  # node and size; `None` while still open
         self._size_from_aliases = 0
         self._event_budget = iter(range(MAX_YAML_EVENTS))
+        if "\t" in text:  # YuniKorn lets tabs indent the later lines of a comment, and libyaml does not.
+            text = _COMMENT_BLOCK.sub(lambda block: block[0].replace("\t", " "), text)
         try:
             self._parser: Any = yaml.CBaseLoader(text.encode())
         except UnicodeEncodeError as error:
@@ -172,6 +176,9 @@ class Documents:
             message += "; indent with spaces, not tabs"
         elif error.context == "while scanning an alias":
             message += "; a wildcard needs quotes: '*'"
+        elif (position := self._text.find("\N{NO-BREAK SPACE}", 0, mark.index + 1)) >= 0:
+            line = self._report.file_line(self._text.count("\n", 0, position) + 1)
+            message += f"; line {line} has a no-break space, which YAML does not count as a space"
         elif found.strip():
             message += f", at {found!r} in column {mark.column + 1}"
         if context is not None and context.line != mark.line:

@@ -4,7 +4,7 @@ from collections import ChainMap
 from dataclasses import dataclass
 
 from yk.config import schema
-from yk.config.amounts import Amounts, excess, read_amounts
+from yk.config.amounts import EMPTY, Amounts, excess, read_amounts
 from yk.config.model import Limit
 from yk.config.names import GROUP_NAME, USER_NAME, WILDCARD
 from yk.config.report import quote
@@ -96,6 +96,7 @@ def narrow_allowances(above: Allowances, limits: list[WrittenLimit]) -> Allowanc
     granted: dict[Subject, Allowance] = {}
     for written in limits:
         limit = written.limit
+        narrowed: dict[int, Amounts] = {}  # shared by the names that one limit above has in common with this one
         for kind, names in (("user", limit.users), ("group", limit.groups)):
             wildcard = above.get((kind, WILDCARD))
             for name in names:
@@ -103,7 +104,8 @@ def narrow_allowances(above: Allowances, limits: list[WrittenLimit]) -> Allowanc
                 if (ceiling := own or wildcard) is not None:
                     origin = "its limit" if own else "the wildcard limit"
                     _check_within(written, f"{kind} {quote(name)}", ceiling, f"{origin} in {ceiling.queue}")
-                resources = {**own.resources, **limit.max_resources} if own else limit.max_resources
+                earlier = own.resources if own else EMPTY
+                resources = narrowed.setdefault(id(earlier), {**earlier, **limit.max_resources})
                 granted[kind, name] = Allowance(written.section.queue, resources, limit.max_applications)
     return above.new_child(granted)
 

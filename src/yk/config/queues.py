@@ -83,7 +83,7 @@ def _read_queue(
     """The queue, and what it and its subtree promise in guarantees."""
     _check_bounds(section, heritage.depth)
     outline.marked_parent |= section.flag("parent")
-    child_mappings = section.mappings("queues")
+    child_mappings = section.mappings("queues") if "queues" in section.entries else []
     is_leaf = not (outline.marked_parent or child_mappings)
     quota = read_quota(
         section, is_root=path == ROOT, ceiling=heritage.ceiling, parent_applications=heritage.max_applications

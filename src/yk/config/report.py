@@ -1,4 +1,4 @@
-"""The errors and warnings found while one file is read."""
+"""The errors and warnings found while one file is read, and the tallies that span the whole file."""
 
 from collections.abc import Iterable
 from typing import NoReturn
@@ -13,11 +13,14 @@ class Report:
     def __init__(self, source: str) -> None:
         self.error_count = 0
         self.queue_count = 0
+        self.pattern_length = 0
         self.resource_names: set[str] = set()
+        self.parsed_amounts: dict[tuple[str, str], int] = {}  # so that each is parsed, and warned of, once
         self._source = source
         # Keys of a dict, because an aliased block would repeat its problems.
         self._errors: dict[ConfigProblem, None] = {}
         self._warnings: dict[ConfigProblem, None] = {}
+        self._warning_count = 0
         self._wrapper_line = 0
         self._lines_kept = True
 
@@ -43,12 +46,13 @@ class Report:
     def warn(self, line: int | None, queue: str | None, message: str) -> None:
         if self.wants_warnings:
             self._warnings[self._problem(line, queue, message)] = None
-        elif len(self._warnings) == MAX_PROBLEMS:
+        elif self._warning_count == MAX_PROBLEMS:
             self._warnings[self._problem(None, None, f"only the first {MAX_PROBLEMS} warnings are shown")] = None
+        self._warning_count += 1
 
     @property
     def wants_warnings(self) -> bool:
-        return len(self._warnings) < MAX_PROBLEMS
+        return self._warning_count < MAX_PROBLEMS
 
     def conclude(self) -> tuple[ConfigProblem, ...]:
         """Raise the errors if there are any, and otherwise return the warnings."""

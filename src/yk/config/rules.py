@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from yk.config import schema
-from yk.config.bounds import MAX_RULE_DEPTH
+from yk.config.bounds import MAX_RULE_DEPTH, MAX_TOTAL_PATTERN_LENGTH
 from yk.config.document import Sequence
 from yk.config.model import PlacementRule, RuleFilter
 from yk.config.names import GROUP_NAME, QUEUE_NAME, QUEUE_NAME_RULE, USER_NAME
@@ -131,14 +131,7 @@ def _read_subjects(section: Section, key: str, form: re.Pattern[str]) -> frozens
     if not names:
         return None
     if len(names) == 1 and not _PATTERN_SIGNS.isdisjoint(names[0]):
-        try:
-            pattern, may_be_slow = compile_re2(names[0])
-        except PatternError as error:
-            section.error(key, f"filter {key}: invalid regular expression {quote(names[0])}: {error}")
-            return None
-        if may_be_slow:
-            section.warn(key, f"filter {key}: {quote(names[0])} repeats a repetition, which can be very slow to match")
-        return pattern
+        return _read_pattern(section, key, names[0])
     for name in names:
         if form.fullmatch(name):
             continue
@@ -149,3 +142,18 @@ def _read_subjects(section: Section, key: str, form: re.Pattern[str]) -> frozens
                 key, f"filter {key}: {quote(name)} is not a valid name, and is ignored (a pattern stands alone)"
             )
     return frozenset(filter(form.fullmatch, names))
+
+
+def _read_pattern(section: Section, key: str, text: str) -> re.Pattern[str] | None:
+    section.report.pattern_length += len(text)
+    if section.report.pattern_length > MAX_TOTAL_PATTERN_LENGTH:
+        message = f"the regular expressions are too long: the limit is {MAX_TOTAL_PATTERN_LENGTH:,} characters in all"
+        section.report.abort(section.line_of(key), None, message)
+    try:
+        pattern, may_be_slow = compile_re2(text)
+    except PatternError as error:
+        section.error(key, f"filter {key}: invalid regular expression {quote(text)}: {error}")
+        return None
+    if may_be_slow:
+        section.warn(key, f"filter {key}: {quote(text)} repeats a repetition, which can be very slow to match")
+    return pattern
