@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from yk.cli.output import say
 from yk.config import Config
 from yk.errors import ConfigError
 
@@ -21,11 +22,11 @@ def validate(
         config = Config.load(file)
     except ConfigError as error:
         for problem in error.problems:
-            _say(f"error: {problem}", err=True)
+            say(f"error: {problem}", err=True)
         raise typer.Exit(1) from None
 
     for warning in config.warnings:
-        _say(f"warning: {warning}", err=True)
+        say(f"warning: {warning}", err=True)
     counts = {
         "partition": len(config.partitions),
         "queue": sum(1 for partition in config.partitions for _ in partition.root.walk()),
@@ -33,9 +34,4 @@ def validate(
         "warning": len(config.warnings),
     }
     summary = ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
-    _say(f"{file}: valid ({summary})", err=False)
-
-
-def _say(line: str, *, err: bool) -> None:
-    """Print one line, with any control characters from the file spelt out and not sent to the terminal."""
-    typer.echo("".join(character if character.isprintable() else repr(character)[1:-1] for character in line), err=err)
+    say(f"{file}: valid ({summary})", err=False)

@@ -1,0 +1,73 @@
+# Every target sets up what it needs under .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip --disable-pip-version-check install --quiet
+CPP := $(shell find src -name '*.cpp' -o -name '*.hpp')
+SANITIZED := build/sanitized
+
+.PHONY: run test test-ldap test-sanitized test-wheel fuzz lint format bench bench-compare build clean
+
+run: build
+	$(BIN)/yk simulate
+
+test: build .venv/.extra-test
+	$(BIN)/pytest
+
+# Needs the programs slapd and openssl.
+test-ldap: build .venv/.extra-test .venv/.extra-ldap
+	$(BIN)/pytest -m ldap tests/admission
+
+# The engine's tests under AddressSanitizer and UndefinedBehaviorSanitizer. Python itself leaks by design.
+test-sanitized: .venv/.extra-test
+	YK_SANITIZE=1 $(BIN)/python setup.py --quiet build --build-lib $(SANITIZED)
+	PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	YK_SANITIZE=1 $(BIN)/pytest --capture=sys tests/engine tests/api tests/conformance
+
+# Builds a wheel from the sdist, and runs it in an empty environment.
+test-wheel: .venv/.tools
+	$(PIP) build
+	rm -rf dist build/wheel-env
+	$(BIN)/python -m build --quiet
+	$(PYTHON) -m venv build/wheel-env
+	build/wheel-env/bin/pip --disable-pip-version-check install --quiet dist/*.whl
+	build/wheel-env/bin/yk simulate --json
+	build/wheel-env/bin/python tests/conformance/check.py tests/conformance/scenarios/gang build/wheel-env/bin/yk replay
+
+STEPS ?= 1000000
+fuzz: build .venv/.extra-test
+	YK_FUZZ_STEPS=$(STEPS) $(BIN)/pytest -s tests/engine/test_state_machine.py
+
+lint: .venv/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+format: .venv/.extra-lint
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+build: .venv/.built
+
+clean:
+	rm -rf .venv build dist src/*.egg-info src/yk/_core/*.so
+
+.venv/.tools:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'setuptools>=77' 'pybind11>=2.13' 'Cython>=3.0'
+	touch $@
+
+.venv/.installed: .venv/.tools pyproject.toml
+	@echo "Compiling the engine; the first time takes a minute or two."
+	$(PIP) --no-build-isolation --editable .
+	touch $@
+
+.venv/.extra-%: .venv/.installed
+	$(PIP) --no-build-isolation --editable '.[$*]'
+	touch $@
+
+.venv/.built: .venv/.installed setup.py $(CPP) src/yk/_core/_records.pyx
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@

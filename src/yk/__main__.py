@@ -1,0 +1,3 @@
+from yk.cli import main
+
+main()

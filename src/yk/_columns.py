@@ -1,0 +1,131 @@
+"""Turns the engine's raw columns into Python values, as each record field's annotation asks."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeAlias, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yk import records
+from yk._core._records import to_mappings
+from yk.quantity import INT64_MAX
+from yk.resources import ResourceTable
+
+_Names: TypeAlias = tuple[str, ...]
+Reader: TypeAlias = Callable[[NDArray[Any], _Names], Any]
+
+_END_OF_ROW, _END_OF_ITEM = "\0", "\1"
+
+_DETAILS = {
+    0: "DETAILS_NONE",
+    100: "REQUEST_CANCEL",
+    102: "REQUEST_TIMEOUT",
+    200: "APP_ALLOC",
+    201: "APP_REQUEST",
+    202: "APP_REJECT",
+    203: "APP_NEW",
+    204: "APP_ACCEPTED",
+    206: "APP_RUNNING",
+    207: "APP_COMPLETING",
+    208: "APP_COMPLETED",
+    209: "APP_FAILING",
+    210: "APP_FAILED",
+    211: "APP_RESUMING",
+    212: "APP_EXPIRED",
+    213: "APP_CANNOTRUN_QUEUE",
+    214: "APP_RUNNABLE_QUEUE",
+    215: "APP_CANNOTRUN_QUOTA",
+    216: "APP_RUNNABLE_QUOTA",
+    300: "NODE_DECOMISSION",  # spelt as in YuniKorn
+    302: "NODE_SCHEDULABLE",
+    303: "NODE_ALLOC",
+    304: "NODE_CAPACITY",
+    306: "NODE_RESERVATION",
+    401: "QUEUE_DYNAMIC",
+    402: "QUEUE_TYPE",
+    403: "QUEUE_MAX",
+    404: "QUEUE_GUARANTEED",
+    405: "QUEUE_APP",
+    407: "QUEUE_PREEMPTION",
+    500: "ALLOC_CANCEL",
+    501: "ALLOC_PREEMPT",
+    502: "ALLOC_TIMEOUT",
+    503: "ALLOC_REPLACED",
+    504: "ALLOC_NODEREMOVED",
+    600: "UG_USER_LIMIT",
+    601: "UG_GROUP_LIMIT",
+    602: "UG_APP_LINK",
+    603: "UG_USER_RESOURCE",
+    604: "UG_GROUP_RESOURCE",
+}
+
+
+def _texts(raw: NDArray[np.uint8], _: _Names) -> list[str]:
+    texts = str(raw.data, "utf-8").split(_END_OF_ROW)
+    texts.pop()
+    return texts
+
+
+def _items(raw: NDArray[np.uint8], names: _Names) -> list[tuple[str, ...]]:
+    return [tuple(text.split(_END_OF_ITEM)[:-1]) for text in _texts(raw, names)]
+
+
+def _labels(raw: NDArray[np.uint8], names: _Names) -> list[dict[str, str]]:
+    return [dict(zip(items[::2], items[1::2], strict=True)) for items in _items(raw, names)]
+
+
+def _seconds(raw: NDArray[np.float64], names: _Names) -> list[dict[str, float]]:
+    return [
+        {name: total / 1000 if name == "vcore" else total for name, total in zip(names, row, strict=True) if total}
+        for row in raw.tolist()
+    ]
+
+
+def _numbered(members: Mapping[int, object]) -> Reader:
+    return lambda raw, _: [members[number] for number in raw.tolist()]
+
+
+# For a record's field.
+_VALUES: dict[object, Reader] = {
+    str: _texts,
+    str | None: lambda raw, names: [text or None for text in _texts(raw, names)],
+    tuple[str, ...]: _items,
+    dict[str, str]: _labels,
+    int: lambda raw, _: raw.tolist(),
+    bool: lambda raw, _: raw.astype(bool).tolist(),
+    records.Amounts: lambda raw, names: to_mappings(names, raw, 0),
+    records.Bounds: lambda raw, names: to_mappings(names, raw, INT64_MAX),
+    records.AmountSeconds: _seconds,
+    records.EventDetail: _numbered(_DETAILS),
+    records.ReleaseReason: _numbered(dict(enumerate(records.ReleaseReason, 1))),
+    records.AskState: _numbered(dict(enumerate(records.AskState, 1))),
+    records.ApplicationState: _numbered(dict(enumerate(records.ApplicationState))),
+    records.EventType: _numbered(dict(enumerate(records.EventType, 1))),
+    records.EventChange: _numbered(dict(enumerate(records.EventChange))),
+}
+
+# For a whole column, where numpy can hold it.
+_ARRAYS: dict[object, Reader] = {
+    int: lambda raw, _: raw,
+    bool: lambda raw, _: raw.astype(bool),
+    records.Amounts: lambda raw, names: ResourceTable._unchecked(names, raw),
+    records.Bounds: lambda raw, names: ResourceTable._unchecked(names, raw),
+}
+
+
+@cache
+def value_readers(kind: type[records.Record]) -> dict[str, Reader]:
+    return {field: _VALUES[hint] for field, hint in get_type_hints(kind, include_extras=True).items()}
+
+
+@cache
+def column_readers(kind: type[records.Record]) -> dict[str, Reader]:
+    hints = get_type_hints(kind, include_extras=True)
+    return {field: _ARRAYS.get(hint, _VALUES[hint]) for field, hint in hints.items()}
+
+
+def empty_column(reader: Reader) -> Any:
+    if reader in (_ARRAYS[records.Amounts], _ARRAYS[records.Bounds]):
+        return reader(np.zeros((0, 0), np.int64), ())
+    return reader(np.zeros(0, np.int64), ()) if reader in _ARRAYS.values() else []

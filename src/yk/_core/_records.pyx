@@ -1,0 +1,324 @@
+# cython: language_level=3, wraparound=False
+# distutils: language = c++
+"""The per-row work at the boundary: Python objects to the engine's packed columns, and amounts back again."""
+
+from collections.abc import Iterator, Mapping
+from operator import index
+
+import numpy as np
+
+from yk.errors import InvalidInputError
+from yk.quantity import parse_quantity
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+from libcpp.string cimport string
+from libcpp.vector cimport vector
+
+# These match engine/support/text.hpp and engine/requests.hpp.
+cdef enum:
+    END_OF_ROW = 0
+    END_OF_ITEM = 1
+    END_OF_TERM = 2
+    MAX_RESOURCES = 128
+    MAX_NAME_BYTES = 1024
+
+cdef tuple SEQUENCES = (list, tuple)
+cdef tuple COLLECTIONS = (list, tuple, set, frozenset)
+cdef object numpy_bool = np.bool_
+
+
+cdef int append_name(string& packed, object name, str what, bint may_be_empty, char end) except -1:
+    cdef Py_ssize_t size, i
+    cdef const char* text
+    if not isinstance(name, str):
+        raise InvalidInputError(f"{what} must be a string, not {type(name).__name__}")
+    try:
+        text = PyUnicode_AsUTF8AndSize(name, &size)
+    except UnicodeEncodeError:
+        raise InvalidInputError(f"{what} {name[:40]!r} is not valid Unicode") from None
+    if size > MAX_NAME_BYTES:
+        raise InvalidInputError(f"{what} {name[:40]!r}... is longer than {<int>MAX_NAME_BYTES} bytes")
+    if size == 0 and not may_be_empty:
+        raise InvalidInputError(f"{what} is empty")
+    for i in range(size):
+        if <unsigned char>text[i] < 32:
+            raise InvalidInputError(f"{what} {name[:40]!r} holds a control character")
+    packed.append(text, size)
+    packed.push_back(end)
+    return 0
+
+
+cdef int append_text(string& packed, object value, str what) except -1:
+    return append_name(packed, value, what, False, END_OF_ROW)
+
+
+cdef int append_optional_text(string& packed, object value, str what) except -1:
+    if value is not None:
+        return append_text(packed, value, what)
+    packed.push_back(END_OF_ROW)
+    return 0
+
+
+cdef object items_of(object mapping, str what):
+    if type(mapping) is not dict and not isinstance(mapping, Mapping):
+        raise InvalidInputError(f"{what} must be a mapping, not {type(mapping).__name__}")
+    return mapping.items()
+
+
+cdef int append_labels(string& packed, object labels, str what) except -1:
+    if labels is not None:
+        for name, value in items_of(labels, what):
+            append_name(packed, name, "a label's name", False, END_OF_ITEM)
+            append_name(packed, value, "a label's value", True, END_OF_ITEM)
+    packed.push_back(END_OF_ROW)
+    return 0
+
+
+cdef int append_selector(string& packed, object selector, str what) except -1:
+    if selector is not None:
+        for name, values in items_of(selector, what):
+            append_name(packed, name, "a selector's label", False, END_OF_ITEM)
+            if not isinstance(values, COLLECTIONS):
+                values = (values,)
+            elif not values:
+                raise InvalidInputError(f"the selector allows no value for {name!r}")
+            for value in values:
+                append_name(packed, value, "a selector's value", True, END_OF_ITEM)
+            packed.push_back(END_OF_TERM)
+    packed.push_back(END_OF_ROW)
+    return 0
+
+
+ctypedef int (*Appender)(string&, object, str) except -1
+
+
+cdef int64_t whole_number(object value, object what, int64_t lowest, int64_t highest) except? -2:
+    if type(value) is not int:
+        try:
+            value = int(value) if isinstance(value, numpy_bool) else index(value)
+        except TypeError:
+            raise InvalidInputError(f"{what} must be a whole number, not {type(value).__name__}") from None
+    cdef int64_t number
+    try:
+        number = value
+        if lowest <= number <= highest:
+            return number
+    except OverflowError:
+        pass
+    raise InvalidInputError(f"{what} must be between {lowest} and {highest}")
+
+
+cdef object as_column(object value):
+    """A list or tuple if the value has one entry for each row, else None."""
+    if value is None or type(value) is str or type(value) is int or type(value) is bool or type(value) is dict:
+        return None
+    if isinstance(value, SEQUENCES):
+        return value
+    if isinstance(value, (str, bytes, Mapping)) or not hasattr(value, "__len__"):
+        return None
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+        return value if type(value) is list else None
+    return list(value)
+
+
+def check_name(name, str what, bint may_be_empty=False):
+    """Return `name` if the engine can hold it."""
+    cdef string scratch
+    append_name(scratch, name, what, may_be_empty, END_OF_ROW)
+    return name
+
+
+def check_number(value, str what, int64_t lowest, int64_t highest):
+    return whole_number(value, what, lowest, highest)
+
+
+def as_rows(value, str what):
+    """The column that sets the length of a batch, as a list or tuple."""
+    column = as_column(value)
+    if column is not None:
+        return column
+    if isinstance(value, Iterator):
+        return list(value)
+    raise InvalidInputError(f"{what} must be a list, tuple or array, not {type(value).__name__}")
+
+
+def pack_names(names, str what):
+    cdef string packed
+    for name in names:
+        append_name(packed, name, what, False, END_OF_ITEM)
+    return PyBytes_FromStringAndSize(packed.data(), packed.size())
+
+
+def pack_labels(labels):
+    cdef string packed
+    append_labels(packed, labels, "labels")
+    return PyBytes_FromStringAndSize(packed.data(), packed.size() - 1)
+
+
+cdef class Batch:
+    """Packs the columns of one call. A bad entry refuses its row; a bad value meant for every row raises."""
+
+    cdef readonly Py_ssize_t rows
+    cdef readonly dict errors
+
+    def __cinit__(self, Py_ssize_t rows):
+        self.rows = rows
+        self.errors = {}
+
+    cpdef object column(self, object value, str what):
+        column = as_column(value)
+        if column is not None and len(column) != self.rows:
+            raise InvalidInputError(f"{what}: {len(column)} entries for {self.rows} rows")
+        return column
+
+    cdef bytes pack(self, object value, str what, Appender append):
+        cdef string packed
+        cdef size_t start
+        cdef Py_ssize_t row = 0
+        column = self.column(value, what)
+        if column is None:
+            append(packed, value, what)
+        else:
+            for entry in column:
+                start = packed.size()
+                try:
+                    append(packed, entry, what)
+                except InvalidInputError as error:
+                    self.errors.setdefault(row, error)
+                    packed.resize(start)
+                    packed.push_back(END_OF_ROW)
+                row += 1
+        return PyBytes_FromStringAndSize(packed.data(), packed.size())
+
+    def texts(self, value, str what):
+        return self.pack(value, what, append_text)
+
+    def optional_texts(self, value, str what):
+        return b"\0" if value is None else self.pack(value, what, append_optional_text)
+
+    def labels(self, value):
+        return self.pack(value, "labels", append_labels)
+
+    def selectors(self, value):
+        return b"\0" if value is None else self.pack(value, "node_selector", append_selector)
+
+    def numbers(self, tuple fields, tuple values):
+        """One column for each (name, lowest, highest, stand-in for None) of `fields`."""
+        cdef Py_ssize_t row, position, width = len(fields)
+        cdef int64_t lowest, highest, number
+        cdef vector[int64_t] cells
+        cells.resize(self.rows * width)
+        for position in range(width):
+            what, lowest, highest, absent = fields[position]
+            value = values[position]
+            column = self.column(value, what)
+            if column is None:
+                number = absent if value is None and absent is not None else whole_number(value, what, lowest, highest)
+                for row in range(self.rows):
+                    cells[row * width + position] = number
+                continue
+            for row in range(self.rows):
+                value = column[row]
+                try:
+                    number = absent if value is None and absent is not None else whole_number(value, what, lowest, highest)
+                except InvalidInputError as error:
+                    self.errors.setdefault(row, error)
+                    continue
+                cells[row * width + position] = number
+        return PyBytes_FromStringAndSize(<char*>cells.data(), cells.size() * sizeof(int64_t))
+
+    def amounts(self, value, bint base_units=False):
+        """The resource names, and a matrix in base units, from one mapping or one for each row."""
+        cdef Py_ssize_t row, position, width
+        cdef dict columns = {}, parsed = {}
+        cdef vector[int64_t] entries  # row, column and amount of each
+        cdef vector[int64_t] cells
+        cdef size_t i, start
+        column = self.column(value, "resources")
+        if column is None:
+            read_amounts(value, 0, columns, parsed, entries, base_units)
+        else:
+            for row in range(self.rows):
+                start = entries.size()
+                known = len(columns)
+                try:
+                    read_amounts(column[row], row, columns, parsed, entries, base_units)
+                except InvalidInputError as error:
+                    self.errors.setdefault(row, error)
+                    entries.resize(start)
+                    while len(columns) > known:
+                        columns.popitem()
+        width = len(columns)
+        cells.resize((self.rows if column is not None else 1) * width)
+        for i in range(0, entries.size(), 3):
+            cells[entries[i] * width + entries[i + 1]] = entries[i + 2]
+        packed = PyBytes_FromStringAndSize(<char*>cells.data(), cells.size() * sizeof(int64_t))
+        return list(columns), packed if column is not None else packed * self.rows
+
+    def skipped(self):
+        """A byte for each row: not zero if packing refused it."""
+        if not self.errors:
+            return bytes(self.rows)
+        flags = bytearray(self.rows)
+        for row in self.errors:
+            flags[row] = 1
+        return bytes(flags)
+
+
+cdef int read_amounts(
+    object amounts, Py_ssize_t row, dict columns, dict parsed, vector[int64_t]& entries, bint base_units
+) except -1:
+    if type(amounts) is not dict:
+        amounts = dict(items_of(amounts, "resources"))
+    for name, value in (<dict>amounts).items():
+        position = columns.get(name)
+        if position is None:
+            check_name(name, "a resource's name")
+            if len(columns) == MAX_RESOURCES:
+                raise InvalidInputError(f"more than {<int>MAX_RESOURCES} resource names")
+            position = columns[name] = len(columns)
+        entries.push_back(row)
+        entries.push_back(position)
+        entries.push_back(whole_number(value, name, INT64_MIN, INT64_MAX) if base_units else quantity(name, value, parsed))
+    return 0
+
+
+cdef int64_t quantity(object name, object value, dict parsed) except -1:
+    cdef int64_t number
+    if type(value) is int and 0 <= value < 1_000_000_000_000_000:
+        number = value
+        return number * 1000 if name == "vcore" else number
+    if type(value) is not str and type(value) is not float:
+        return parse_quantity(name, value)
+    key = (name, value)
+    amount = parsed.get(key)
+    if amount is None:
+        amount = parsed[key] = parse_quantity(name, value)
+    return amount
+
+
+def to_mappings(tuple names, const int64_t[:, :] matrix, int64_t missing):
+    """A dict for each row, without the cells equal to `missing`, and with `vcore` in cores."""
+    cdef Py_ssize_t row, position, cores = names.index("vcore") if "vcore" in names else -1
+    cdef int64_t amount
+    cdef list mappings = []
+    cdef dict mapping
+    if matrix.shape[1] != len(names):
+        raise InvalidInputError(f"{matrix.shape[1]} columns for {len(names)} resource names")
+    for row in range(matrix.shape[0]):
+        mapping = {}
+        for position in range(matrix.shape[1]):
+            amount = matrix[row, position]
+            if amount == missing:
+                continue
+            if position != cores:
+                mapping[names[position]] = amount
+            elif amount % 1000 == 0:
+                mapping[names[position]] = amount // 1000
+            else:
+                mapping[names[position]] = amount / 1000.0
+        mappings.append(mapping)
+    return mappings

@@ -1,0 +1,108 @@
+// Reads the classes of yk.config.model and yk.admission into the engine's requests.
+#include <pybind11/stl.h>
+
+#include "guarded.hpp"
+
+namespace yk::bindings {
+
+namespace {
+
+template <class T>
+T field(py::handle object, const char* name) {
+    return object.attr(name).cast<T>();
+}
+
+NamedAmounts read_amounts(py::handle mapping) {
+    NamedAmounts amounts;
+    for (py::handle name : mapping) {
+        amounts.names.push_back(name.cast<std::string>());
+        amounts.values.push_back(mapping[name].cast<int64_t>());
+    }
+    return amounts;
+}
+
+QuotaSpec read_quota(py::handle quota) {
+    return {read_amounts(quota.attr("guaranteed")), read_amounts(quota.attr("maximum")),
+            field<int64_t>(quota, "max_applications")};
+}
+
+QueueSettings read_settings(py::handle settings) {
+    const py::object policy = settings.attr("policy");
+    const auto preemption = field<std::string>(policy, "preemption");
+    return {read_quota(settings),
+            {
+                .fair_applications = field<std::string>(policy, "application_sort") == "fair",
+                .sort_by_priority = field<bool>(policy, "sort_by_priority"),
+                .priority_fence = field<bool>(policy, "priority_fence"),
+                .priority_offset = field<int32_t>(policy, "priority_offset"),
+                .preemption = preemption == "fence"      ? PreemptionPolicy::kFence
+                              : preemption == "disabled" ? PreemptionPolicy::kDisabled
+                                                         : PreemptionPolicy::kDefault,
+                .preemption_delay = field<Time>(policy, "preemption_delay_ns"),
+                .quota_preemption_delay = field<Time>(policy, "quota_preemption_delay_ns"),
+                .backoff_asks = field<uint64_t>(policy, "backoff_asks"),
+                .backoff_delay = field<Time>(policy, "backoff_delay_ns"),
+            }};
+}
+
+PartitionSpec read_partition(py::handle partition) {
+    using Names = std::vector<std::string>;
+    PartitionSpec spec;
+    spec.binpacking = field<std::string>(partition, "node_sort") == "binpacking";
+    spec.preemption = field<bool>(partition, "preemption");
+    spec.quota_preemption = field<bool>(partition, "quota_preemption");
+    const py::object weights = partition.attr("resource_weights");
+    for (py::handle name : weights) spec.weights.emplace_back(name.cast<std::string>(), weights[name].cast<double>());
+    for (py::handle queue : partition.attr("root").attr("walk")()) {
+        spec.queues.push_back({field<std::string>(queue, "path"),
+                               field<bool>(queue, "is_leaf"),
+                               read_settings(queue.attr("settings")),
+                               {}});
+        for (py::handle limit : queue.attr("limits")) {
+            spec.queues.back().limits.push_back({field<Names>(limit, "users"), field<Names>(limit, "groups"),
+                                                 read_amounts(limit.attr("max_resources")),
+                                                 field<int64_t>(limit, "max_applications")});
+        }
+    }
+    return spec;
+}
+
+}  // namespace
+
+void bind_configuration(py::class_<Guarded>& engine) {
+    // Opaque, so that a reload reads each partition once, and can check them all before it changes any.
+    py::class_<PartitionSpec>(engine, "Spec").def(py::init(&read_partition));
+    engine.def("can_configure", [](Guarded& self, const PartitionSpec& spec) {
+        return self.run(0, [&](Engine& e) { return e.can_configure(spec); });
+    });
+    engine.def("configure", [](Guarded& self, Time now, const PartitionSpec& spec) {
+        return self.run(now, [&](Engine& e) { return e.can_configure(spec) && (e.configure(spec), true); });
+    });
+    engine.def("close", [](Guarded& self, Time now) { self.run(now, [](Engine& e) { e.close(); }); });
+
+    engine.def("find_queue", [](Guarded& self, std::string_view path) {
+        return self.run_briefly(0, [&](Engine& e) -> std::optional<std::tuple<bool, bool, bool>> {
+            const Queue* queue = e.find_queue(path);
+            if (!queue) return std::nullopt;
+            return std::tuple(queue->is_leaf, queue->draining, queue->dynamic);
+        });
+    });
+    engine.def("has_application", [](Guarded& self, Time now, std::string_view name) {
+        return self.run_briefly(now, [&](Engine& e) { return e.has_application(name); });
+    });
+    engine.def("add_application", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
+                                     std::string_view user, std::string_view groups, py::handle create,
+                                     py::handle tag_quota, py::handle gang, bool hard, Time timeout, Time created) {
+        AppRequest request{name, queue, user, groups, {}, {}, {}, hard, timeout, created};
+        if (!create.is_none()) request.create = read_settings(create);
+        if (!tag_quota.is_none()) request.tag_quota = read_quota(tag_quota);
+        if (!gang.is_none()) request.placeholder_ask = read_amounts(gang);
+        return static_cast<int>(self.run_briefly(now, [&](Engine& e) { return e.add_application(request); }));
+    });
+    engine.def("record_rejection", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
+                                      std::string_view user, std::string_view reason) {
+        self.run_briefly(now, [&](Engine& e) { e.record_rejection(name, queue, user, reason); });
+    });
+}
+
+}  // namespace yk::bindings

@@ -1,0 +1,68 @@
+// An engine behind its mutex. Nobody waits for the mutex while holding the GIL, or for the GIL while holding the mutex.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "engine.hpp"
+
+namespace yk::bindings {
+
+namespace py = pybind11;
+
+class WithoutGil {
+  public:
+    WithoutGil() : state_(PyEval_SaveThread()) {}
+    WithoutGil(const WithoutGil&) = delete;
+    ~WithoutGil() {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            // Python is exiting and has told this daemon thread to unwind, which from a destructor would abort.
+            for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    }
+
+  private:
+    PyThreadState* state_;
+};
+
+class Guarded {
+  public:
+    explicit Guarded(const Options& options) : engine_(options) {}
+
+    // Brings the engine up to `now` and calls `work`, which must not touch Python objects.
+    template <class Work>
+    auto run(Time now, Work work) {
+        const WithoutGil unlocked;
+        // Whoever waits holds the turnstile, so a long schedule() cannot take the mutex straight back.
+        std::unique_lock turn(turnstile_);
+        std::lock_guard lock(mutex_);
+        turn.unlock();
+        engine_.advance(now);
+        return work(engine_);
+    }
+
+    // For work of a few microseconds, which is not worth giving up the GIL for: winning it back can take milliseconds.
+    template <class Work>
+    auto run_briefly(Time now, Work work) {
+        if (std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+            engine_.advance(now);
+            return work(engine_);
+        }
+        return run(now, work);
+    }
+
+  private:
+    Engine engine_;
+    std::mutex mutex_, turnstile_;
+};
+
+void bind_configuration(py::class_<Guarded>& engine);
+void bind_inputs(py::class_<Guarded>& engine);
+void bind_outputs(py::class_<Guarded>& engine);
+
+}  // namespace yk::bindings

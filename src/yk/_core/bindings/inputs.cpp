@@ -1,0 +1,147 @@
+// Applies batches that _records.pyx has packed, row by row.
+#include <pybind11/stl.h>
+
+#include <cstring>
+
+#include "guarded.hpp"
+
+namespace yk::bindings {
+
+namespace {
+
+constexpr size_t kBriefRows = 64;
+
+// A single text stands for every row.
+class TextColumn {
+  public:
+    explicit TextColumn(const py::bytes& packed) : rest_(packed), repeats_(rest_.find(kEndOfRow) + 1 == rest_.size()) {}
+    std::string_view next() { return repeats_ ? rest_.substr(0, rest_.size() - 1) : take_until(rest_, kEndOfRow); }
+
+  private:
+    std::string_view rest_;
+    bool repeats_;
+};
+
+// A packed int64 matrix with a row for each row of the batch.
+class NumberColumns {
+  public:
+    NumberColumns(std::string_view packed, size_t rows, size_t width) : packed_(packed), width_(width) {
+        if (packed.size() != rows * width * sizeof(int64_t))
+            throw py::value_error("a packed matrix has the wrong size");
+    }
+    void read(size_t row, int64_t* cells) const {
+        if (width_) std::memcpy(cells, packed_.data() + row * width_ * sizeof(int64_t), width_ * sizeof(int64_t));
+    }
+
+  private:
+    std::string_view packed_;
+    size_t width_;
+};
+
+class AmountColumns {
+  public:
+    AmountColumns(std::vector<std::string> names, std::string_view matrix, size_t rows)
+        : cells_(matrix, rows, names.size()), row_{std::move(names), {}, {}} {}
+
+    const NamedAmounts& operator[](size_t row) {
+        row_.values.resize(row_.names.size());
+        cells_.read(row, row_.values.data());
+        return row_;
+    }
+
+  private:
+    NumberColumns cells_;
+    NamedAmounts row_;
+};
+
+using Refusals = std::vector<std::pair<size_t, int>>;
+
+// Calls apply(engine, row, texts) for each row that packing did not refuse; `skipped` has a byte for each row.
+template <size_t N, class Apply>
+Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std::array<py::bytes, N>& packed,
+                    Apply apply) {
+    auto columns = std::apply([](const auto&... column) { return std::array{TextColumn(column)...}; }, packed);
+    const auto work = [&](Engine& engine) {
+        Refusals refusals;
+        std::array<std::string_view, N> texts;
+        for (size_t row = 0; row < skipped.size(); ++row) {
+            for (size_t i = 0; i < N; ++i) texts[i] = columns[i].next();
+            const Status status = skipped[row] ? Status::kOk : apply(engine, row, texts);
+            if (status != Status::kOk) refusals.emplace_back(row, static_cast<int>(status));
+        }
+        return refusals;
+    };
+    return skipped.size() <= kBriefRows ? self.run_briefly(now, work) : self.run(now, work);
+}
+
+template <size_t N>
+using Packed = std::array<py::bytes, N>;
+using Names = std::vector<std::string>;
+
+// For calls whose rows are two names.
+template <class Apply>
+auto by_key(Apply apply) {
+    return [apply](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed) {
+        return apply_rows(self, now, skipped, packed,
+                          [&](Engine& e, size_t, const auto& texts) { return apply(e, texts[0], texts[1]); });
+    };
+}
+
+// For calls that name one node or application, and may take long.
+template <class... Extra>
+auto by_name(Status (Engine::*method)(std::string_view, Extra...)) {
+    return [method](Guarded& self, Time now, std::string_view name, Extra... extra) {
+        return static_cast<int>(self.run(now, [&](Engine& e) { return (e.*method)(name, extra...); }));
+    };
+}
+
+}  // namespace
+
+void bind_inputs(py::class_<Guarded>& engine) {
+    engine.def("add_nodes", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed, Names names,
+                               std::string_view amounts, std::string_view numbers) {
+        AmountColumns capacity(std::move(names), amounts, skipped.size());
+        const NumberColumns fields(numbers, skipped.size(), 1);
+        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+            int64_t drained;
+            fields.read(row, &drained);
+            return e.add_node({texts[0], texts[1], capacity[row], drained != 0});
+        });
+    });
+    engine.def("resize_nodes", [](Guarded& self, Time now, std::string_view skipped, const Packed<1>& packed,
+                                  Names names, std::string_view amounts) {
+        AmountColumns capacity(std::move(names), amounts, skipped.size());
+        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+            return e.resize_node(texts[0], capacity[row]);
+        });
+    });
+    engine.def("put_asks", [](Guarded& self, Time now, std::string_view skipped, const Packed<6>& packed, Names names,
+                              std::string_view amounts, std::string_view numbers) {
+        AmountColumns sizes(std::move(names), amounts, skipped.size());
+        const NumberColumns fields(numbers, skipped.size(), 6);
+        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+            int64_t field[6];
+            fields.read(row, field);
+            return e.put_ask({texts[0], texts[1], texts[2], texts[3], texts[4], texts[5], sizes[row],
+                              static_cast<int32_t>(field[0]), field[1] != 0, field[2] != 0, field[3] != 0,
+                              field[4] != 0, field[5]});
+        });
+    });
+    engine.def("put_foreign", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed,
+                                 Names names, std::string_view amounts) {
+        AmountColumns sizes(std::move(names), amounts, skipped.size());
+        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+            return e.put_foreign(texts[0], texts[1], sizes[row]);
+        });
+    });
+    engine.def("release", by_key([](Engine& e, auto app, auto key) { return e.release(app, key); }));
+    engine.def("confirm", by_key([](Engine& e, auto app, auto key) { return e.confirm(app, key); }));
+    engine.def("hand_back", by_name(&Engine::hand_back));
+    engine.def("release_all", by_name(&Engine::release_all));
+    engine.def("remove_application", by_name(&Engine::remove_application));
+    engine.def("label_node", by_name(&Engine::label_node));
+    engine.def("drain_node", by_name(&Engine::drain_node));
+    engine.def("remove_node", by_name(&Engine::remove_node));
+}
+
+}  // namespace yk::bindings

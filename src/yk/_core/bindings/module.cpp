@@ -1,0 +1,28 @@
+#include "guarded.hpp"
+#include "saboteur.hpp"
+
+PYBIND11_MODULE(_engine, module) {
+    using namespace yk;
+    using namespace yk::bindings;
+
+    py::register_local_exception_translator([](std::exception_ptr thrown) {
+        try {
+            if (thrown) std::rethrow_exception(thrown);
+        } catch (const BrokenInvariant& fault) {
+            py::set_error(py::module_::import("yk.errors").attr("InvariantError"), fault.what());
+        }
+    });
+    module.def("has_vector_kernel", &has_vector_kernel);
+
+    py::class_<Guarded> engine(module, "Engine");
+    engine.def(py::init([](size_t event_capacity, bool strict, bool vectorised, bool exhaustive) {
+        return std::make_unique<Guarded>(Options{event_capacity, strict, vectorised, exhaustive});
+    }));
+    engine.def("sabotage", [](Guarded& self, const std::string& act, const std::string& app, const std::string& key,
+                              const std::string& node) {
+        return self.run(0, [&](Engine& e) { return Saboteur::commit(e, act, app, key, node); });
+    });
+    bind_configuration(engine);
+    bind_inputs(engine);
+    bind_outputs(engine);
+}

@@ -1,0 +1,179 @@
+// The ordinary pass over an application's pending asks: place, else reserve, else preempt, else park.
+#include "engine.hpp"
+
+namespace yk {
+
+bool Engine::visit_pending(App& app, Wait& wait) {
+    if (!may_run(app, wait) || app.backoff_timer.running()) {
+        // Openings will pass unseen while the application is held, so its asks must not rely on them.
+        app.pending.wake_all();
+        return false;
+    }
+    const uint64_t backoff_asks = app.queue->policy.backoff_asks;
+    const bool counts = backoff_asks > 0 && app.pending.size() > backoff_asks;
+    if (!std::exchange(app.counts_failures, counts) && counts) app.pending.wake_all();
+    if (counts) return visit_counting_failures(app, wait);
+
+    while (Ask* ask = app.pending.next(openings_.now(), helps(*app.queue))) {
+        Wait own(width());
+        if (visit(*ask, own) == Visit::kActed) return true;
+        app.pending.sleep(*ask, own, openings_.now());
+        if (--budget_ <= 0 && !options_.exhaustive) return true;
+    }
+    app.pending.merge_into(wait);
+    return false;
+}
+
+// The back-off counts the asks that find no node in one visit, so those stay awake, to be counted in the next.
+bool Engine::visit_counting_failures(App& app, Wait& wait) {
+    const QueuePolicy& policy = app.queue->policy;
+    std::vector<Ask*> failed;
+    const auto put_back = [&] {
+        for (Ask* ask : failed) app.pending.wake(*ask);
+    };
+    while (Ask* ask = app.pending.next(openings_.now(), helps(*app.queue))) {
+        Wait own(width());
+        const Visit outcome = visit(*ask, own);
+        if (outcome == Visit::kActed) {
+            put_back();
+            rank_path(app);  // its priority was judged without them
+            wake_app(app);
+            return true;
+        }
+        if (outcome == Visit::kBlocked) {
+            app.pending.sleep(*ask, own, openings_.now());
+            continue;
+        }
+        app.pending.erase(*ask);
+        failed.push_back(ask);
+        wait.merge(own);
+        if (failed.size() < policy.backoff_asks) continue;
+        if (!app.pending.first_awake() && !app.pending.has_sleeper_after(*ask)) break;
+        put_back();
+        app.pending.wake_all();
+        timers_.set(app.backoff_timer, after(now_, policy.backoff_delay), TimerKind::kBackoff, &app);
+        wait = Wait(width());
+        return false;
+    }
+    put_back();
+    app.pending.merge_into(wait);
+    return false;
+}
+
+Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
+    if (!checks_.hold(ask.state == AskState::kPending, "an ask that is not pending was in its application's order")) {
+        ask.app->pending.erase(ask);
+        rank_path(*ask.app);
+        return Visit::kActed;
+    }
+    const Obstacle stopped = obstacle(ask);
+    if (stopped || ask.over_queue_quota || ask.over_user_quota) report_obstacle(ask, stopped);
+    if (stopped.quota) openings_.wait_at(stopped.quota->room_gate, size_of(ask), wait);
+    if (stopped && stopped.kind != Obstacle::kQueueMaximum) return Visit::kBlocked;
+
+    App& app = *ask.app;
+    const auto acted = [&] {
+        if (app.state == AppState::kAccepted) count_in_queues(app, true);
+        return Visit::kActed;
+    };
+    Time revisit = kNever;
+    if (!stopped && ask.requires_node()) return visit_required(ask, wait) == Visit::kActed ? acted() : Visit::kBlocked;
+    // A reserved ask has just been tried on every node by the reserved pass.
+    if (!stopped && !ask.reservation) {
+        if (Node* node = find_node_for(ask)) {
+            place(ask, *node);
+            return acted();
+        }
+        if (!may_reserve(ask)) {
+            revisit = after(ask.created, kReservationDelay + 1);
+        } else if (Node* node = find_node_to_reserve(ask); node && reserve(ask, *node)) {
+            return acted();
+        }
+        wait_for_node(ask, wait);
+        wait.may_reserve = may_reserve(ask);
+    }
+    if (next_preemption(ask) <= now_) {
+        ask.since = now_;
+        if (preempt_for(ask)) return acted();
+    }
+    timers_.set(ask.timer, std::min(revisit, next_preemption(ask)), TimerKind::kWakeAsk, &ask);
+    return stopped ? Visit::kBlocked : Visit::kNoNode;
+}
+
+// The node may be drained: what must run on a node runs there regardless.
+Node* Engine::usable_required_node(const Ask& ask) const {
+    Node* node = find_node(ask.constraints->required_node);
+    return node && allows(ask, *node) && fits(size_of(ask), capacity_[node->slot]) ? node : nullptr;
+}
+
+Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
+    if (ask.reservation) return Visit::kBlocked;
+    Node* node = usable_required_node(ask);
+    if (!node) {
+        openings_.wait_at(node_changes_, size_of(ask), wait);
+        return Visit::kBlocked;
+    }
+    for (Reservation* reservation : node->reservations.copy()) {
+        if (!reservation->ask->requires_node()) displace(*reservation);
+    }
+    if (node->reservations.empty() && fits(size_of(ask), free_[node->slot])) {
+        place(ask, *node);
+    } else {
+        reserve(ask, *node);
+    }
+    return Visit::kActed;
+}
+
+Obstacle Engine::quota_obstacle(const Ask& ask) const {
+    const Row size = size_of(ask);
+    for (Account* account : ask.app->accounts) {
+        if (!account->has_room_for(size)) return {Obstacle::kUserLimit, account};
+    }
+    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) {
+        if (!queue->quota.has_room_for(size)) return {Obstacle::kQueueMaximum, &queue->quota};
+    }
+    return {};
+}
+
+Obstacle Engine::obstacle(const Ask& ask) const {
+    if (ask.awaits_placeholder()) return {Obstacle::kPlaceholders};
+    return quota_obstacle(ask);
+}
+
+// An event for each change, not for each visit.
+void Engine::report_obstacle(Ask& ask, Obstacle obstacle) {
+    if (obstacle.kind == Obstacle::kPlaceholders) return;
+    const auto report = [&](const char* message) {
+        const std::string& queue = obstacle.quota ? obstacle.quota->queue->path : ask.app->queue_path;
+        events_.record({Subject::kRequest, Change::kNone, Detail::kNone, &ask.key, &ask.app->name, message, &queue},
+                       size_of(ask));
+    };
+    const bool over_user = obstacle.kind == Obstacle::kUserLimit, over_queue = obstacle.kind == Obstacle::kQueueMaximum;
+    if (ask.over_user_quota != over_user)
+        report(over_user ? "Exceeds a user or group limit in " : "Fits the user and group limits in ");
+    ask.over_user_quota = over_user;
+    if (over_user) return;
+    if (ask.over_queue_quota != over_queue) report(over_queue ? "Exceeds the headroom of " : "Fits the headroom of ");
+    ask.over_queue_quota = over_queue;
+}
+
+void Engine::wait_for_node(const Ask& ask, Wait& wait) const {
+    lower_to(wait.floor, size_of(ask));
+    wait.nodes |= ask.selector() ? ask.selector()->bit : kAnyNodeBit;
+}
+
+Time Engine::next_preemption(const Ask& ask) const {
+    if (!preemption_ || !ask.may_preempt || ask.has_preempted || ask.requires_node()) return kNever;
+    const Time first = after(ask.created, ask.app->queue->policy.preemption_delay);
+    return ask.since == kLongAgo ? first : std::max(first, after(ask.since, kPreemptionInterval));
+}
+
+Node* Engine::find_node_for(const Ask& ask) {
+    return options_.exhaustive ? scan_for_room(ask) : index_.find(ask, size_of(ask));
+}
+
+Node* Engine::find_node_to_reserve(const Ask& ask) {
+    return options_.exhaustive ? scan_to_reserve(ask) : index_.find_to_reserve(ask, size_of(ask));
+}
+
+}  // namespace yk

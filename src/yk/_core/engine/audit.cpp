@@ -1,0 +1,196 @@
+#include "audit.hpp"
+
+namespace yk {
+
+namespace {
+
+constexpr size_t kFaultsListed = 50;
+
+template <class Range>
+size_t count_of(const Range& range) {
+    size_t count = 0;
+    for ([[maybe_unused]] const auto& item : range) ++count;
+    return count;
+}
+
+}  // namespace
+
+void Auditor::expect(bool condition, std::string_view subject, const char* fault) {
+    if (!condition && faults_.size() < kFaultsListed) faults_.push_back(std::string(subject) + ": " + fault);
+}
+
+std::vector<std::string> Auditor::run(bool thorough) {
+    engine_.refresh_index();
+    faults_ = engine_.checks_.faults();
+    Amount asked(engine_.width()), capacity(engine_.width());
+    size_t live = 0, on_nodes = 0, in_apps = 0, reserved = 0;
+    for (uint32_t slot = 0; slot < engine_.asks_.slots(); ++slot) {
+        const Ask& ask = engine_.asks_[slot];
+        add(asked, engine_.size_of(ask));
+        if (ask.state == AskState::kGone) continue;
+        check_ask(ask);
+        ++live;
+        on_nodes += bool(ask.node);
+        in_apps += bool(ask.app);
+        reserved += bool(ask.reservation);
+    }
+    for (const auto& [_, node] : engine_.nodes_by_name_) {
+        check_node(*node);
+        add(capacity, engine_.capacity_[node->slot]);
+    }
+    for (const Reservation& reservation : engine_.reservations_) check_reservation(reservation);
+    for (const auto& [_, queue] : engine_.queues_by_path_) {
+        for (const App& app : queue->apps) check_application(app);
+    }
+    for (const auto& [_, queue] : engine_.queues_by_path_) check_queue(*queue);
+
+    expect(asked == engine_.total_asked_ && capacity == engine_.total_capacity_, "partition",
+           "totals differ from their parts");
+    expect(live == engine_.ask_names_.size(), "partition", "the index of keys differs from the asks");
+    expect(on_nodes == listed_on_nodes_ && in_apps == listed_in_apps_, "partition",
+           "an ask is listed twice or not at all");
+    expect(reserved == reserved_nodes_ && reserved == count_of(engine_.reservations_), "partition",
+           "asks, nodes and the partition disagree on the number of reservations");
+    if (!thorough || !faults_.empty()) return faults_;
+    for (const auto& [_, queue] : engine_.queues_by_path_) {
+        for (App& app : queue->apps) check_parking(app);
+    }
+    return faults_;
+}
+
+void Auditor::check_ask(const Ask& ask) {
+    const bool pending = ask.state == AskState::kPending, swapping = ask.state == AskState::kSwapping;
+    expect(engine_.find_ask(ask.app, ask.key) == &ask, ask.key, "cannot be found by its key");
+    expect(pending == (ask.place.place != Turn<Ask>::kOut), ask.key, "only pending asks belong in the ordered list");
+    expect(swapping || pending == !ask.node, ask.key, "its node does not suit its state");
+    expect(pending || !(ask.reservation || ask.timer.running()), ask.key,
+           "has a reservation or timer but is not pending");
+    expect(!ask.reservation || ask.reservation->ask == &ask, ask.key, "has another ask's reservation");
+    expect((ask.state == AskState::kReleasing) == (ask.reason != ReleaseReason::kNone), ask.key,
+           "its release does not suit its state");
+    expect(
+        ask.partner ? ask.partner->partner == &ask && (swapping || ask.reason == ReleaseReason::kReplaced) : !swapping,
+        ask.key, "is in half a swap");
+}
+
+void Auditor::check_node(const Node& node) {
+    Amount free(engine_.capacity_[node.slot]);
+    for (const Ask& ask : node.asks) {
+        expect(ask.node == &node, ask.key, "is listed on a node that it is not on");
+        subtract(free, engine_.size_of(ask));
+        ++listed_on_nodes_;
+    }
+    expect(free == Amount(engine_.free_[node.slot]), node.name, "free room differs from capacity less allocations");
+    expect(node.open() ? node.block && engine_.index_.holds(node) : !node.block, node.name,
+           "is misplaced in the node index");
+    for (const Reservation& reservation : node.reservations) {
+        expect(reservation.node == &node && reservation.ask->reservation == &reservation, node.name,
+               "lists a stale reservation");
+        expect(reservation.ask->requires_node() || node.reservations.front() == node.reservations.back(), node.name,
+               "an ordinary reservation shares it");
+        ++reserved_nodes_;
+    }
+}
+
+void Auditor::check_reservation(const Reservation& reservation) {
+    const Ask& ask = *reservation.ask;
+    expect(ask.reservation == &reservation && allows(ask, *reservation.node), ask.key, "has a stale reservation");
+}
+
+void Auditor::check_application(const App& app) {
+    Totals own(engine_.width());
+    Amount placeholders(engine_.width());
+    size_t pending = 0, attempts = 0, tasks = 0, placeholder_count = 0;
+    int32_t priority = kNoPriority;
+    for (const Ask& ask : app.asks) {
+        const Row size = engine_.size_of(ask);
+        ++listed_in_apps_;
+        if (ask.state == AskState::kPending) {
+            add(own.pending, size);
+            ++pending;
+            priority = std::max(priority, ask.priority);
+        }
+        if (ask.allocated()) {
+            add(ask.placeholder ? placeholders : own.used, size);
+            ++(ask.placeholder ? placeholder_count : tasks);
+        }
+        if (ask.reason == ReleaseReason::kPreempted) add(own.preempting, size);
+        if (ask.reservation && ask.reservation->promised) add(own.promised, size);
+        if (ask.reservation) attempts += ask.requires_node() ? 1 : 2;
+    }
+    expect(own.used == app.allocated && tasks == app.tasks, app.name, "its allocations differ from its account");
+    expect(placeholders == app.placeholder_allocated && placeholder_count == app.placeholders, app.name,
+           "its placeholders differ from its account");
+    expect(pending == app.pending.size() && app.pending.is_ordered(), app.name,
+           "its ordered list differs from its pending asks");
+    expect(attempts == app.attempts.size() && app.attempts.is_ordered(), app.name,
+           "its reservations differ from its asks'");
+    expect(priority == app.priority, app.name, "its priority is not that of its first pending ask");
+    expect(app.state != AppState::kRunning || app.counted_by_queue, app.name, "runs without being counted");
+    expect(app.state != AppState::kCompleting || (tasks + pending == 0 && !app.counted_by_queue), app.name,
+           "is Completing with work left");
+    check_task_groups(app);
+
+    add(own.used, placeholders);
+    for (const Queue* queue = app.queue; queue; queue = queue->parent) {
+        Totals& total = totals(queue->quota);
+        add(total.used, own.used);
+        add(total.pending, own.pending);
+        add(total.preempting, own.preempting);
+        add(total.promised, own.promised);
+        total.applications += app.counted_by_queue;
+    }
+    for (const Account* account : app.accounts) {
+        Totals& total = totals(*account);
+        add(total.used, own.used);
+        total.applications += app.counted_by_limits;
+        ++total.holders;
+    }
+}
+
+void Auditor::check_task_groups(const App& app) {
+    std::map<const TaskGroup*, TaskGroup> found;
+    for (Ask& ask : app.asks) {
+        if (!ask.group) continue;
+        TaskGroup& group = found[ask.group];
+        ++group.members;
+        group.placeholders += ask.placeholder;
+        if (ask.placeholder && ask.state == AskState::kRunning) group.replaceable.insert(&ask);
+        if (!ask.placeholder && ask.state == AskState::kPending) group.waiting.insert(&ask);
+    }
+    const auto facts = [](const TaskGroup& group) {
+        return std::tie(group.members, group.placeholders, group.replaceable, group.waiting);
+    };
+    for (const auto& [_, group] : app.task_groups) {
+        expect(group.members > 0 && facts(group) == facts(found[&group]), app.name,
+               "a task group differs from its asks");
+    }
+}
+
+void Auditor::check_queue(const Queue& queue) {
+    const Totals& total = totals(queue.quota);
+    expect(total.used == queue.quota.used, queue.path, "its usage differs from its allocations");
+    expect(total.pending == queue.pending, queue.path, "its pending amount differs from its asks");
+    expect(total.preempting == queue.preempting && total.promised == queue.promised, queue.path,
+           "its preemptions differ from its asks");
+    expect(total.applications == queue.quota.applications, queue.path, "miscounts its running applications");
+
+    int32_t highest = kNoPriority;
+    for (const App& app : queue.apps) highest = std::max(highest, app.priority);
+    for (const auto& [_, child] : queue.children) highest = std::max(highest, child->priority);
+    expect(highest == queue.highest_priority, queue.path, "its priority is not the highest below it");
+    for (const Pass pass : kPasses) {
+        expect(queue.child_order[pass].is_ordered() && queue.app_order[pass].is_ordered(), queue.path,
+               "its members are out of order");
+    }
+    for (const Limits* limits : {&queue.users, &queue.groups}) {
+        for (const auto& [name, account] : limits->accounts) {
+            const Totals& own = totals(account);
+            expect(
+                own.used == account.used && own.applications == account.applications && own.holders == account.holders,
+                name, "a user's or group's account differs from its applications");
+        }
+    }
+}
+
+}  // namespace yk

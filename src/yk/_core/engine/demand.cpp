@@ -1,0 +1,77 @@
+// What more nodes would help. Each ask counted uses up quota, so an autoscaler never buys room that a quota forbids.
+#include <unordered_map>
+
+#include "report.hpp"
+
+namespace yk {
+
+struct Reporter::Demand {
+    Amount& used(const Quota& quota) { return trial_usage.try_emplace(&quota, quota.used).first->second; }
+
+    std::unordered_map<const Quota*, Amount> trial_usage;
+    std::unordered_map<const Quota*, int64_t> newly_running;
+    std::vector<const Ask*> asks;
+};
+
+namespace {
+
+template <class T>
+void sort_for_visit(std::vector<const T*>& members) {
+    std::ranges::sort(members, [](const T* a, const T* b) { return T::before(*a, *b, kOrdinaryPass); });
+}
+
+}  // namespace
+
+Table Reporter::demand() {
+    engine_.refresh_index();
+    engine_.refresh_shares();
+    Demand demand;
+    collect_demand(*engine_.root_, demand);
+    return describe(demand.asks);
+}
+
+void Reporter::collect_demand(const Queue& queue, Demand& demand) {
+    std::vector<const Queue*> children;
+    for (const auto& [_, child] : queue.children) children.push_back(child);
+    sort_for_visit(children);
+    for (const Queue* child : children) collect_demand(*child, demand);
+
+    std::vector<const App*> apps;
+    for (const App& app : queue.apps) {
+        if (app.pending.size() > 0) apps.push_back(&app);
+    }
+    sort_for_visit(apps);
+    for (const App* app : apps) collect_demand(*app, demand);
+}
+
+void Reporter::collect_demand(const App& app, Demand& demand) {
+    std::vector<const Quota*> quotas(app.accounts.begin(), app.accounts.end()), joins;
+    const bool starting = app.state == AppState::kAccepted;
+    if (starting && !app.counted_by_limits) joins = quotas;
+    for (const Queue* queue = app.queue; queue; queue = queue->parent) {
+        // The root's maximum is the cluster, which is what would grow.
+        if (queue->parent) quotas.push_back(&queue->quota);
+        if (starting && !app.counted_by_queue) joins.push_back(&queue->quota);
+    }
+    const auto is_full = [&](const Quota* quota) {
+        return quota->max_applications && quota->applications + demand.newly_running[quota] >= quota->max_applications;
+    };
+    if (std::ranges::any_of(joins, is_full)) return;
+
+    std::vector<const Ask*> pending;
+    for (const Ask& ask : app.asks) {
+        if (ask.state == AskState::kPending && !ask.awaits_placeholder()) pending.push_back(&ask);
+    }
+    sort_for_visit(pending);
+    for (const Ask* ask : pending) {
+        const Row size = engine_.size_of(*ask);
+        const auto has_room = [&](const Quota* quota) { return fits_under(size, quota->maximum, demand.used(*quota)); };
+        if (!std::ranges::all_of(quotas, has_room)) continue;
+        for (const Quota* quota : quotas) add(demand.used(*quota), size);
+        for (const Quota* quota : std::exchange(joins, {})) ++demand.newly_running[quota];
+        const bool fits_at_home = ask->reservation && fits(size, engine_.free_[ask->reservation->node->slot]);
+        if (!ask->requires_node() && !fits_at_home && !engine_.find_node_for(*ask)) demand.asks.push_back(ask);
+    }
+}
+
+}  // namespace yk

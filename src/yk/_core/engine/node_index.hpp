@@ -1,0 +1,105 @@
+// The open nodes in score order: a shallow B+ tree whose blocks know the largest free room below each entry.
+#pragma once
+
+#include <bit>
+
+#include "fit_kernels.hpp"
+#include "matrix.hpp"
+#include "resource_names.hpp"
+#include "selectors.hpp"
+
+namespace yk {
+
+inline constexpr Rank kLastRank = ~Rank{0};
+
+struct NodeBlock {
+    int64_t* column(size_t r) { return room.get() + r * kBlockSize; }
+    NodeBlock& child(unsigned i) const { return *static_cast<NodeBlock*>(items[i]); }
+    Node& node(unsigned i) const { return *static_cast<Node*>(items[i]); }
+
+    // A leaf keeps the ranks of departed nodes as gaps, which later arrivals fill; an inner block has no gaps.
+    uint32_t live = 0;
+    bool is_leaf = true;
+    bool loose = false;         // the parent's entry may overstate the room here
+    bool bounds_known = false;  // least_room and most_capacity cover every node here
+    NodeBlock* parent = nullptr;
+    std::unique_ptr<int64_t[]> room;
+    Rank ranks[kBlockSize];  // ascending; of an inner block, lower bounds
+    void* items[kBlockSize];
+    uint64_t changed[kBlockSize];  // inner blocks: the latest insertion below
+    Amount least_room, most_capacity;
+};
+
+// How far an ask is from filling `room`: the lowest is the node to reserve.
+double misfit(Row size, Row room, const ResourceNames& resources);
+
+class NodeIndex {
+  public:
+    NodeIndex(const Matrix& free, const Matrix& capacity, const ResourceNames& resources, bool vectorised);
+
+    // Empties the index, and sizes it for the resources now known.
+    void reset();
+    void insert(Node& node);
+    void erase(Node& node);
+
+    // The first node in score order with room for the ask.
+    Node* find(const Ask& ask, Row size);
+    bool has_room(Row size);
+    bool has_capacity(Row size) const;
+
+    // The node that could hold the ask and that it most nearly fills; the first in score order among equals.
+    Node* find_to_reserve(const Ask& ask, Row size);
+
+    // For the audit: is the node where its rank puts it, under entries that cover its room?
+    bool holds(const Node& node) const;
+
+  private:
+    // Asks of one size and selector share a shape. No node before `rank` fits it, unless inserted after `changed`.
+    struct Shape {
+        Amount size;
+        uint64_t selector = 0;
+        Rank rank = 0;
+        uint64_t changed = 0;
+    };
+    struct Search {
+        const Ask* ask;
+        std::span<const Need> needs;
+        Rank from;
+        uint64_t changed;
+    };
+    struct Reserving {
+        const Ask* ask;
+        Row size;
+        Node* best;
+        double misfit;
+    };
+
+    NodeBlock& new_block(bool is_leaf);
+    void insert_entry(NodeBlock& block, Rank rank, void* item, Row room, uint64_t changed);
+    void split(NodeBlock& block);
+    void remove_block(NodeBlock& block);
+    void move_entries(NodeBlock& to, unsigned to_position, NodeBlock& from, unsigned from_position,
+                      unsigned count) const;
+    Amount largest_room(NodeBlock& block) const;
+
+    Shape& shape_of(Row size, const Selector* selector);
+    std::span<const Need> needs_of(Row size);
+    Node* search(NodeBlock& block, Rank end, const Search& query);
+    void refresh_bounds(NodeBlock& leaf) const;
+    bool has_capacity_below(NodeBlock& block, Row size) const;
+    void search_to_reserve(NodeBlock& block, Reserving& query);
+
+    const Matrix& free_;
+    const Matrix& capacity_;
+    const ResourceNames& resources_;
+    FitKernel fit_;
+    size_t columns_ = 0;
+    NodeBlock* root_ = nullptr;
+    uint64_t insertions_ = 0;
+    std::vector<std::unique_ptr<NodeBlock>> blocks_;
+    std::vector<NodeBlock*> spare_blocks_;
+    std::vector<std::unique_ptr<Shape>> shapes_;  // a cache, by hash
+    std::array<Need, kMaxResources> needs_;
+};
+
+}  // namespace yk

@@ -1,0 +1,131 @@
+// Searches of the node index.
+#include "node_index.hpp"
+
+namespace yk {
+
+double misfit(Row size, Row room, const ResourceNames& resources) {
+    double total = 0;
+    for (const uint32_t r : resources.by_name()) {
+        if (room[r] <= size[r]) continue;
+        total += size[r] == 0 ? 1.0 : static_cast<double>(room[r] - size[r]) / static_cast<double>(room[r]);
+    }
+    return total;
+}
+
+std::span<const Need> NodeIndex::needs_of(Row size) {
+    size_t count = 0;
+    for (size_t r = 0; r < columns_; ++r) {
+        if (size[r] > 0) needs_[count++] = {r, size[r]};
+    }
+    return {needs_.data(), count};
+}
+
+NodeIndex::Shape& NodeIndex::shape_of(Row size, const Selector* selector) {
+    const uint64_t serial = selector ? selector->serial : 0;
+    uint64_t hash = serial;
+    for (size_t r = 0; r < columns_; ++r)
+        hash = (std::rotl(hash, 29) ^ static_cast<uint64_t>(size[r])) * 0x9E3779B97F4A7C15u;
+    std::unique_ptr<Shape>& shape = shapes_[(hash >> 48) & (shapes_.size() - 1)];
+    if (!shape) shape = std::make_unique<Shape>();
+    if (shape->selector != serial || !std::ranges::equal(Row(shape->size), size)) {
+        shape->size.assign(size);
+        shape->selector = serial;
+        shape->rank = 0;
+    }
+    return *shape;
+}
+
+Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
+    for (uint32_t rest = block.live & fit_(block.room.get(), query.needs); rest; rest &= rest - 1) {
+        const unsigned i = std::countr_zero(rest);
+        if (block.is_leaf) {
+            if (!query.ask || allows(*query.ask, block.node(i))) return &block.node(i);
+            continue;
+        }
+        const Rank child_end = block.live >> i > 1 ? block.ranks[i + 1] : end;
+        if (child_end <= query.from && block.changed[i] <= query.changed) continue;
+        NodeBlock& child = block.child(i);
+        if (Node* found = search(child, child_end, query)) return found;
+        if (!child.loose) continue;
+        // Entries tighten only when they have misled a search.
+        const Amount largest = largest_room(child);
+        for (size_t r = 0; r < columns_; ++r) block.column(r)[i] = largest[r];
+        child.loose = false;
+        block.loose = true;
+    }
+    return nullptr;
+}
+
+Node* NodeIndex::find(const Ask& ask, Row size) {
+    // When load is spread, the very first node nearly always has room.
+    NodeBlock* leaf = root_;
+    while (!leaf->is_leaf) leaf = &leaf->child(0);
+    if (!leaf->live) return nullptr;
+    Node& first = leaf->node(std::countr_zero(leaf->live));
+    if (fits(size, free_[first.slot]) && allows(ask, first)) return &first;
+
+    Shape& shape = shape_of(size, ask.selector());
+    Node* found =
+        search(*root_, kLastRank, {ask.constraints ? &ask : nullptr, needs_of(size), shape.rank, shape.changed});
+    if (!ask.names_nodes()) {
+        shape.rank = found ? found->rank : kLastRank;
+        shape.changed = insertions_;
+    }
+    return found;
+}
+
+bool NodeIndex::has_room(Row size) { return search(*root_, kLastRank, {nullptr, needs_of(size), 0, 0}); }
+
+void NodeIndex::refresh_bounds(NodeBlock& leaf) const {
+    if (leaf.bounds_known) return;
+    leaf.least_room = Amount(Limit(resources_.width()));
+    leaf.most_capacity = Amount(resources_.width());
+    for (uint32_t rest = leaf.live; rest; rest &= rest - 1) {
+        const uint32_t slot = leaf.node(std::countr_zero(rest)).slot;
+        lower_to(leaf.least_room, free_[slot]);
+        raise_to(leaf.most_capacity, capacity_[slot]);
+    }
+    leaf.bounds_known = true;
+}
+
+bool NodeIndex::has_capacity_below(NodeBlock& block, Row size) const {
+    if (block.is_leaf) {
+        refresh_bounds(block);
+        if (!fits(size, block.most_capacity)) return false;
+    }
+    for (uint32_t rest = block.live; rest; rest &= rest - 1) {
+        const unsigned i = std::countr_zero(rest);
+        if (block.is_leaf ? fits(size, capacity_[block.node(i).slot]) : has_capacity_below(block.child(i), size))
+            return true;
+    }
+    return false;
+}
+
+bool NodeIndex::has_capacity(Row size) const { return has_capacity_below(*root_, size); }
+
+void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
+    if (!block.is_leaf) {
+        for (unsigned i = 0; i < kBlockSize && block.live >> i; ++i) search_to_reserve(block.child(i), query);
+        return;
+    }
+    if (!block.live) return;
+    // The misfit never falls as room grows, so that of the least room bounds the whole leaf.
+    refresh_bounds(block);
+    if (!fits(query.size, block.most_capacity)) return;
+    const double bound = misfit(query.size, block.least_room, resources_);
+    for (uint32_t rest = block.live; rest && bound < query.misfit; rest &= rest - 1) {
+        Node& node = block.node(std::countr_zero(rest));
+        const double score = misfit(query.size, free_[node.slot], resources_);
+        if (score >= query.misfit || !fits(query.size, capacity_[node.slot]) || !allows(*query.ask, node)) continue;
+        query.best = &node;
+        query.misfit = score;
+    }
+}
+
+Node* NodeIndex::find_to_reserve(const Ask& ask, Row size) {
+    Reserving query{&ask, size, nullptr, std::numeric_limits<double>::infinity()};
+    search_to_reserve(*root_, query);
+    return query.best;
+}
+
+}  // namespace yk

@@ -1,0 +1,83 @@
+// Evicting on behalf of an ask: between queues, and on a required node.
+#include "preemptor.hpp"
+
+namespace yk {
+
+namespace {
+
+// Ordinary allocations first, then those that opted out, then originators; within each, lowest priority and newest.
+bool makes_way_before(const Ask* a, const Ask* b) {
+    const auto standing = [](const Ask* ask) { return ask->originator ? 2 : ask->preemptible ? 0 : 1; };
+    return std::tuple(standing(a), a->priority, b->created, b->arrival) <
+           std::tuple(standing(b), b->priority, a->created, a->arrival);
+}
+
+}  // namespace
+
+bool Engine::preempt_for(Ask& ask) {
+    FailedPreemption& failed = ask.app->queue->failed_preemption;
+    const bool typical = !ask.constraints && !ask.reservation;
+    if (typical && failed.version == version_ && failed.priority == ask.priority &&
+        std::ranges::equal(Row(failed.size), size_of(ask))) {
+        return false;
+    }
+    const std::optional<Preemptor::Plan> plan = Preemptor(*this, ask).plan();
+    if (!plan) {
+        if (typical) failed = {version_, Amount(size_of(ask)), ask.priority};
+        return false;
+    }
+
+    evict_for(ask, plan->victims);
+    if (!ask.reservation || ask.reservation->node != plan->node) {
+        unreserve(ask);
+        if (Reservation* ancient = plan->node->reservations.front()) displace(*ancient);
+        if (!checks_.hold(reserve(ask, *plan->node), "the node that victims were chosen for could not be reserved"))
+            return true;
+    }
+    ask.reservation->promised = true;
+    book_promise(*ask.reservation, kCharge);
+    return true;
+}
+
+void Engine::evict(Ask& victim, std::string message) {
+    ask_to_release(victim, ReleaseReason::kPreempted);
+    events_.record({Subject::kRequest, Change::kNone, Detail::kNone, &victim.key, &victim.app->name, "Preempted ",
+                    events_.keep(std::move(message))},
+                   size_of(victim));
+}
+
+void Engine::evict_for(Ask& ask, std::span<Ask* const> victims) {
+    ask.has_preempted = true;
+    for (Ask* victim : victims)
+        evict(*victim, "by " + ask.key + " of application " + ask.app->name + " in " + ask.app->queue_path);
+}
+
+// As in YuniKorn, victims are taken until they alone cover the ask; free room only decides whether all are enough.
+bool Engine::preempt_on_required_node(Ask& ask, Node& node) {
+    const Row size = size_of(ask);
+    std::vector<Ask*> victims;
+    for (Ask& other : node.asks) {
+        if (other.state == AskState::kRunning && !other.requires_node() && other.priority <= ask.priority &&
+            share_a_resource(size, size_of(other))) {
+            victims.push_back(&other);
+        }
+    }
+    std::ranges::sort(victims, makes_way_before);
+    Amount room(width());
+    size_t taken = 0;
+    while (taken < victims.size() && !fits(size, room)) add(room, size_of(*victims[taken++]));
+    add(room, free_[node.slot]);
+    if (fits(size, room)) {
+        evict_for(ask, std::span(victims).first(taken));
+        return true;
+    }
+    if (!ask.found_no_victims) {
+        events_.record({Subject::kRequest, Change::kNone, Detail::kNone, &ask.key, &ask.app->name,
+                        "No victims would make room on the required node ", &node.name},
+                       size);
+    }
+    ask.found_no_victims = true;
+    return false;
+}
+
+}  // namespace yk

@@ -1,0 +1,61 @@
+// Plans one preemption between queues. Planning changes nothing; the engine commits the plan whole or drops it.
+#pragma once
+
+#include "engine.hpp"
+
+namespace yk {
+
+class Preemptor {
+  public:
+    struct Plan {
+        Node* node = nullptr;
+        std::vector<Ask*> victims;
+    };
+
+    Preemptor(Engine& engine, const Ask& ask);
+
+    // With these victims gone the ask fits both the node and its quotas, and with any one of them spared it does not.
+    std::optional<Plan> plan();
+
+  private:
+    // A trial change to the usage of a leaf and its ancestors.
+    struct Shift {
+        const Queue* leaf;
+        Row amount;
+        int sign;
+    };
+
+    void find_victim_queues();
+    void descend(const Queue& queue, int64_t priority, bool fenced);
+    bool is_candidate(const Ask& victim) const;
+    std::vector<Ask*> all_candidates() const;
+
+    Limit remaining_guarantee(const Queue& leaf) const;
+    bool guarantee_covers(Row amount) const;
+    bool guarantee_could_cover_ask();
+    bool try_victim(const Ask& victim);
+
+    bool is_usable(const Node& node) const;
+    size_t fewest_victims_possible(Row lack) const;
+    bool choose_victims_on(const Node& node, Amount lack, size_t most, std::vector<Ask*>& victims);
+    bool choose_node(Plan& plan);
+
+    Amount quota_shortfall(const Queue& queue, const std::vector<Ask*>& victims) const;
+    bool fits_quotas(const std::vector<Ask*>& victims) const;
+    bool fits_node(const Plan& plan) const;
+    void add_victims_for_quotas(Plan& plan);
+    void spare_needless_victims(Plan& plan) const;
+
+    Engine& engine_;
+    const Ask& ask_;
+    const Queue& leaf_;
+    const Row size_;
+    std::vector<std::pair<const Queue*, int64_t>> path_priorities_;  // the ask's priority as each ancestor sees it
+    std::vector<const Queue*> victim_queues_;
+    std::vector<int64_t> priority_ceilings_;  // by queue slot: the highest priority that may be evicted there
+    Amount largest_victim_;
+    std::vector<Shift> shifts_;
+    std::vector<Ask*> candidates_;
+};
+
+}  // namespace yk

@@ -1,0 +1,168 @@
+// The keys that order queues and applications, and the waking of parked work.
+//
+// Keys are copies, changed only here and one member at a time, so an order is never out of step with them.
+#include <bit>
+
+#include "engine.hpp"
+
+namespace yk {
+
+namespace {
+
+uint64_t highest_first(int32_t priority) { return static_cast<uint64_t>(int64_t{INT32_MAX} - priority); }
+
+// Doubles that are not negative sort like their bits.
+uint64_t lowest_first(double share) { return std::bit_cast<uint64_t>(share); }
+
+void replace_priority(Queue& queue, int32_t& member, int32_t priority) {
+    if (member == priority) return;
+    auto& counts = queue.priorities;
+    if (priority != kNoPriority) ++counts[priority];
+    if (member != kNoPriority) {
+        const auto old = counts.find(member);
+        if (--old->second == 0) counts.erase(old);
+    }
+    member = priority;
+    queue.highest_priority = counts.empty() ? kNoPriority : counts.rbegin()->first;
+}
+
+int32_t priority_seen_by_parent(const Queue& queue) {
+    if (queue.highest_priority == kNoPriority) return kNoPriority;
+    if (queue.policy.priority_fence) return queue.policy.priority_offset;
+    const int64_t shifted = int64_t{queue.highest_priority} + queue.policy.priority_offset;
+    return static_cast<int32_t>(std::clamp<int64_t>(shifted, INT32_MIN, INT32_MAX));
+}
+
+double dominant_share(const Queue& queue, size_t columns) {
+    double largest = 0;
+    for (size_t r = 0; r < columns; ++r) {
+        const int64_t used = queue.quota.used[r], base = queue.share_base[r];
+        if (used == 0 || base == kUnlimited) continue;
+        largest = std::max(largest, base == 0 ? 1.0 : static_cast<double>(used) / static_cast<double>(base));
+    }
+    return largest;
+}
+
+// A resource that the queue does not guarantee counts at its raw amount, as in YuniKorn.
+void measure_shares(App& app) {
+    const Limit& guaranteed = app.queue->guaranteed;
+    app.shares.resize(guaranteed.size());
+    for (size_t r = 0; r < guaranteed.size(); ++r) {
+        const int64_t base = guaranteed.names(r) ? std::max<int64_t>(guaranteed[r], 1) : 1;
+        app.shares[r] = static_cast<double>(app.allocated[r]) / static_cast<double>(base);
+    }
+    std::ranges::sort(app.shares, std::greater{});
+}
+
+}  // namespace
+
+bool Queue::wins_tie(const Queue& a, const Queue& b) {
+    for (size_t i = 0; i < a.ranked_pending.size(); ++i) {
+        if (a.ranked_pending[i] != b.ranked_pending[i]) return a.ranked_pending[i] > b.ranked_pending[i];
+    }
+    return a.path < b.path;
+}
+
+void Engine::rank(App& app) {
+    Queue& queue = *app.queue;
+    const Ask* first = app.pending.first();
+    const int32_t old_priority = app.priority;
+    replace_priority(queue, app.priority, first ? first->priority : kNoPriority);
+    if (!first) {
+        for (const Pass pass : kPasses) queue.app_order[pass].erase(app);
+    }
+
+    const bool fair = queue.policy.fair_applications;
+    if (fair) measure_shares(app);
+    const uint64_t standing = fair ? lowest_first(app.shares[0]) : static_cast<uint64_t>(app.submitted);
+    const Rank rank =
+        queue.policy.sort_by_priority ? make_rank(highest_first(app.priority), standing) : make_rank(standing, 0);
+    if (std::exchange(app.rank, rank) == rank && !fair && app.priority == old_priority) return;
+    queue.app_order[kOrdinaryPass].reorder(app);
+    queue.app_order[kSwapPass].reorder(app);
+}
+
+void Engine::rank(Queue& queue) {
+    Queue& parent = *queue.parent;
+    replace_priority(parent, queue.priority, priority_seen_by_parent(queue));
+    const uint64_t priority = highest_first(queue.priority),
+                   share = lowest_first(dominant_share(queue, resources_.count()));
+    queue.rank = parent.policy.sort_by_priority ? make_rank(priority, share) : make_rank(share, priority);
+    size_t i = 0;
+    for (const uint32_t r : resources_.by_name()) queue.ranked_pending[i++] = queue.pending[r];
+    for (const Pass pass : kPasses) {
+        if (queue.turn(pass).place != Turn<Queue>::kOut) parent.child_order[pass].reorder(queue);
+    }
+}
+
+void Engine::rank_path(Queue& leaf) {
+    for (Queue* queue = &leaf; queue->parent; queue = queue->parent) rank(*queue);
+}
+
+void Engine::rank_path(App& app) {
+    rank(app);
+    rank_path(*app.queue);
+}
+
+// Shares depend on the size of the cluster, so any number of node changes cost one refresh.
+void Engine::refresh_shares() {
+    if (!std::exchange(shares_stale_, false)) return;
+    for (const auto& [_, queue] : queues_by_path_) {
+        if (!queue->parent) continue;
+        for (size_t r = 0; r < width(); ++r) {
+            int64_t base = queue->guaranteed[r];
+            for (const Queue* above = queue; above && base == kUnlimited; above = above->parent)
+                base = above->quota.maximum[r];
+            queue->share_base[r] = base;
+        }
+        rank(*queue);
+    }
+}
+
+// Ranks everything afresh and wakes it.
+void Engine::rebuild_orders() {
+    for (const auto& [_, queue] : queues_by_path_) {
+        for (const Pass pass : kPasses) {
+            queue->child_order[pass].clear();
+            queue->app_order[pass].clear();
+        }
+    }
+    for (auto entry = queues_by_path_.rbegin(); entry != queues_by_path_.rend(); ++entry) {
+        Queue& queue = *entry->second;
+        for (App& app : queue.apps) {
+            app.shares.clear();
+            app.pending.wake_all();
+            app.attempts.wake_all();
+            rank(app);
+        }
+        if (queue.parent) rank(queue);
+    }
+    shares_stale_ = true;
+    refresh_shares();
+    for (const auto& [_, queue] : queues_by_path_) {
+        for (App& app : queue->apps) wake_app(app);
+    }
+    ++version_;
+}
+
+void Engine::wake(App& app, Pass pass) {
+    if (app.turn(pass).awake()) return;
+    app.queue->app_order[pass].wake(app);
+    for (Queue* queue = app.queue; queue->parent && !queue->turn(pass).awake(); queue = queue->parent) {
+        queue->parent->child_order[pass].wake(*queue);
+    }
+}
+
+void Engine::wake(Ask& ask) {
+    ask.app->pending.wake(ask);
+    wake(*ask.app, kOrdinaryPass);
+}
+
+void Engine::wake_app(App& app) {
+    if (app.pending.size() == 0) return;
+    wake(app, kOrdinaryPass);
+    if (app.attempts.size()) wake(app, kReservedPass);
+    if (app.placeholders) wake(app, kSwapPass);
+}
+
+}  // namespace yk

@@ -1,0 +1,216 @@
+#include "report.hpp"
+
+#include <functional>
+
+namespace yk {
+
+namespace {
+
+// Builds a table a column at a time from a list of records.
+template <class Record>
+class Columns {
+  public:
+    explicit Columns(const std::vector<const Record*>& records) : records_(records) { table_.rows = records.size(); }
+
+    template <class Kind, class Get>
+    Columns& add(const char* name, Get get) {
+        Kind& column = table_.add<Kind>(name);
+        for (const Record* record : records_) column.push_back(std::invoke(get, *record));
+        return *this;
+    }
+    Table done() { return std::move(table_); }
+
+  private:
+    const std::vector<const Record*>& records_;
+    Table table_;
+};
+
+template <class Map>
+auto values_of(const Map& map) {
+    std::vector<const std::remove_pointer_t<typename Map::mapped_type>*> values;
+    for (const auto& [_, value] : map) values.push_back(value);
+    return values;
+}
+
+std::string_view name_of(const Node* node) { return node ? std::string_view(node->name) : ""; }
+
+struct UsageRow {
+    bool is_group;
+    std::string_view name;
+    const Queue* queue;
+    Amount allocated;
+    int64_t applications;
+    const LimitRule* rule;
+};
+
+}  // namespace
+
+Table Reporter::nodes() const {
+    const auto held_by_others = [&](const Node& node) {
+        Amount total(engine_.width());
+        for (const Ask& ask : node.asks) {
+            if (!ask.app) add(total, engine_.size_of(ask));
+        }
+        return total;
+    };
+    const auto labels = [](const Node& node) {
+        std::string text;
+        for (const auto& [name, value] : node.labels) text += name + kEndOfItem + value + kEndOfItem;
+        return text;
+    };
+    return Columns(values_of(engine_.nodes_by_name_))
+        .add<Texts>("name", &Node::name)
+        .add<Amounts>("capacity", [&](const Node& node) -> Row { return engine_.capacity_[node.slot]; })
+        .add<Amounts>("free", [&](const Node& node) -> Row { return engine_.free_[node.slot]; })
+        .add<Amounts>("foreign", held_by_others)
+        .add<Numbers>("drained", [](const Node& node) { return !node.schedulable; })
+        .add<Texts>("labels", labels)
+        .add<Numbers>("row", &Node::slot)
+        .done();
+}
+
+Table Reporter::queues() const {
+    return Columns(values_of(engine_.queues_by_path_))
+        .add<Texts>("path", &Queue::path)
+        .add<Numbers>("is_leaf", &Queue::is_leaf)
+        .add<Numbers>("dynamic", &Queue::dynamic)
+        .add<Numbers>("draining", &Queue::draining)
+        .add<Amounts>("allocated", [](const Queue& queue) -> Row { return queue.quota.used; })
+        .add<Amounts>("pending", &Queue::pending)
+        .add<Amounts>("preempting", &Queue::preempting)
+        .add<Amounts>("guaranteed", &Queue::guaranteed)
+        .add<Amounts>("maximum", [](const Queue& queue) -> Row { return queue.quota.maximum; })
+        .add<Numbers>("running_applications", [](const Queue& queue) { return queue.quota.applications; })
+        .add<Numbers>("max_applications", [](const Queue& queue) { return queue.quota.max_applications; })
+        .done();
+}
+
+std::vector<const App*> Reporter::live_applications() const {
+    std::vector<const App*> apps;
+    for (const auto& [_, queue] : engine_.queues_by_path_) {
+        for (const App& app : queue->apps) apps.push_back(&app);
+    }
+    return apps;
+}
+
+Table Reporter::applications() const {
+    std::vector<const App*> apps = live_applications();
+    for (const App& app : engine_.finished_) apps.push_back(&app);
+    return describe(apps);
+}
+
+Table Reporter::application(std::string_view name) const {
+    const App* app = engine_.find_app(name);
+    for (const App* old = engine_.finished_.back(); old && !app; old = old->in_queue.previous) {
+        if (old->name == name) app = old;
+    }
+    return describe(app ? std::vector{app} : std::vector<const App*>{});
+}
+
+Table Reporter::describe(const std::vector<const App*>& apps) const {
+    const size_t width = engine_.width();
+    const auto total_of = [&](auto counts) {
+        return [=, this](const App& app) {
+            Amount total(width);
+            for (const Ask& ask : app.asks) {
+                if (counts(ask)) add(total, engine_.size_of(ask));
+            }
+            return total;
+        };
+    };
+    const auto seconds_of = [&](Usage usage) {
+        return [=, this](const App& app) {
+            std::vector<double> total = app.resource_seconds[usage];
+            total.resize(width);
+            for (const Ask& ask : app.asks) {
+                if (ask.allocated() && usage_of(ask) == usage) engine_.add_resource_seconds(ask, total);
+            }
+            return total;
+        };
+    };
+    const auto groups = [](const App& app) {
+        std::string text;
+        for (const std::string& group : app.groups) text += group + kEndOfItem;
+        return text;
+    };
+    return Columns(apps)
+        .add<Texts>("name", &App::name)
+        .add<Texts>("queue", &App::queue_path)
+        .add<Texts>("user", &App::user)
+        .add<Texts>("groups", groups)
+        .add<Numbers>("state", [](const App& app) { return static_cast<int64_t>(app.state); })
+        .add<Numbers>("submitted_ns", &App::submitted)
+        .add<Amounts>("allocated", total_of([](const Ask& ask) { return ask.allocated() && !ask.placeholder; }))
+        .add<Amounts>("placeholders", total_of([](const Ask& ask) { return ask.allocated() && ask.placeholder; }))
+        .add<Amounts>("pending", total_of([](const Ask& ask) { return ask.state == AskState::kPending; }))
+        .add<Reals>("resource_seconds", seconds_of(kUsed))
+        .add<Reals>("preempted_resource_seconds", seconds_of(kPreemptedUsage))
+        .add<Reals>("placeholder_resource_seconds", seconds_of(kPlaceholderUsage))
+        .add<Texts>("rejection", &App::rejection)
+        .done();
+}
+
+Table Reporter::asks() const {
+    std::vector<const Ask*> asks;
+    for (uint32_t slot = 0; slot < engine_.asks_.slots(); ++slot) {
+        if (engine_.asks_[slot].state != AskState::kGone) asks.push_back(&engine_.asks_[slot]);
+    }
+    return describe(asks);
+}
+
+Table Reporter::describe(const std::vector<const Ask*>& asks) const {
+    return Columns(asks)
+        .add<Texts>("app", [](const Ask& ask) { return ask.app ? std::string_view(ask.app->name) : ""; })
+        .add<Texts>("key", &Ask::key)
+        .add<Numbers>("state", [](const Ask& ask) { return static_cast<int64_t>(ask.state); })
+        .add<Texts>("node", [](const Ask& ask) { return name_of(ask.node); })
+        .add<Amounts>("resources", [&](const Ask& ask) { return engine_.size_of(ask); })
+        .add<Numbers>("priority", &Ask::priority)
+        .add<Numbers>("placeholder", [](const Ask& ask) { return bool(ask.placeholder); })
+        .add<Texts>("task_group", [](const Ask& ask) { return ask.group ? std::string_view(*ask.group->name) : ""; })
+        .add<Numbers>("created_ns", &Ask::created)
+        .add<Numbers>("row", &Ask::slot)
+        .done();
+}
+
+Table Reporter::reservations() const {
+    std::vector<const Ask*> asks;
+    for (const Reservation& reservation : engine_.reservations_) asks.push_back(reservation.ask);
+    return Columns(asks)
+        .add<Texts>("app", [](const Ask& ask) -> std::string_view { return ask.app->name; })
+        .add<Texts>("key", &Ask::key)
+        .add<Texts>("node", [](const Ask& ask) { return name_of(ask.reservation->node); })
+        .done();
+}
+
+Table Reporter::usage() const {
+    std::map<std::tuple<bool, std::string_view, std::string_view>, UsageRow> totals;
+    const auto count = [&](const App& app, bool is_group, std::string_view name) {
+        for (const Queue* queue = app.queue; queue; queue = queue->parent) {
+            const UsageRow blank{is_group, name, queue, Amount(engine_.width()), 0, queue->limit_for(is_group, name)};
+            UsageRow& row = totals.try_emplace({is_group, name, queue->path}, blank).first->second;
+            add(row.allocated, app.allocated);
+            add(row.allocated, app.placeholder_allocated);
+            row.applications += app.counted_by_limits;
+        }
+    };
+    for (const App* app : live_applications()) {
+        if (!app->counted_by_limits && app->placeholders == 0) continue;
+        count(*app, false, app->user);
+        if (app->group) count(*app, true, *app->group);
+    }
+    std::vector<const UsageRow*> rows;
+    for (const auto& [_, row] : totals) rows.push_back(&row);
+    return Columns(rows)
+        .add<Texts>("name", &UsageRow::name)
+        .add<Numbers>("is_group", &UsageRow::is_group)
+        .add<Texts>("queue", [](const UsageRow& row) -> std::string_view { return row.queue->path; })
+        .add<Amounts>("allocated", &UsageRow::allocated)
+        .add<Numbers>("running_applications", &UsageRow::applications)
+        .add<Amounts>("maximum",
+                      [&](const UsageRow& row) { return row.rule ? row.rule->maximum : Limit(engine_.width()); })
+        .add<Numbers>("max_applications", [](const UsageRow& row) { return row.rule ? row.rule->max_applications : 0; })
+        .done();
+}
+
+}  // namespace yk

@@ -1,0 +1,54 @@
+// The scheduling loop. Each step finds the first ask, in YuniKorn's order, for which there is something to do.
+#include "engine.hpp"
+
+namespace yk {
+
+bool Engine::schedule(size_t steps) {
+    refresh_index();
+    refresh_shares();
+    // As in YuniKorn, a partition without capacity is left alone: nothing in it ages into a back-off.
+    if (!root_->quota.bounded) return true;
+    for (budget_ = static_cast<ptrdiff_t>(steps); budget_ > 0; --budget_) {
+        if (step()) continue;
+        openings_.clear();
+        return true;
+    }
+    return false;
+}
+
+bool Engine::step() {
+    if (options_.exhaustive) rebuild_orders();
+    for (const Pass pass : kPasses) {
+        if (root_->child_order[pass].size() + root_->app_order[pass].size() > 0 && visit(*root_, pass)) return true;
+    }
+    return drop_overdue_reservations();
+}
+
+// A member that waits for no opening leaves the order until something wakes it.
+template <class T>
+void Engine::rest(Order<T>& order, T& member, const Wait& wait) {
+    if (wait.empty()) return order.erase(member);
+    order.sleep(member, wait, openings_.now());
+}
+
+// A queue has both children and applications only after a reload has changed its kind.
+bool Engine::visit(Queue& queue, Pass pass) {
+    while (Queue* child = queue.child_order[pass].next(openings_.now(), helps(queue))) {
+        if (visit(*child, pass)) return true;
+        Wait wait(width());
+        child->child_order[pass].merge_into(wait);
+        child->app_order[pass].merge_into(wait);
+        rest(queue.child_order[pass], *child, wait);
+    }
+    while (App* app = queue.app_order[pass].next(openings_.now(), helps(queue))) {
+        Wait wait(width());
+        const bool acted = pass == kOrdinaryPass   ? visit_pending(*app, wait)
+                           : pass == kReservedPass ? visit_reservations(*app, wait)
+                                                   : visit_swaps(*app, wait);
+        if (acted) return true;
+        rest(queue.app_order[pass], *app, wait);
+    }
+    return false;
+}
+
+}  // namespace yk

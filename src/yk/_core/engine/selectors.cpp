@@ -1,0 +1,86 @@
+#include "selectors.hpp"
+
+#include "support/text.hpp"
+
+namespace yk {
+
+bool Selectors::matches(const Selector& selector, const Node& node) {
+    return std::ranges::all_of(selector.terms, [&](const Selector::Term& term) {
+        const auto name_of = [](const Label& label) { return std::string_view(label.first); };
+        const auto label = std::ranges::lower_bound(node.labels, term.label, {}, name_of);
+        return label != node.labels.end() && label->first == term.label &&
+               std::ranges::binary_search(term.values, std::string_view(label->second));
+    });
+}
+
+void Selectors::include(Selector& selector, Node& node) {
+    if (!matches(selector, node)) return;
+    if (selector.members.size() <= node.slot) selector.members.resize(node.slot + 1);
+    selector.members[node.slot] = true;
+    node.selector_bits |= selector.bit;
+}
+
+// Looks only at the nodes that pass the narrowest term.
+void Selectors::resolve(Selector& selector) {
+    std::vector<const std::unordered_set<Node*>*> narrowest;
+    size_t fewest = SIZE_MAX;
+    for (const Selector::Term& term : selector.terms) {
+        decltype(narrowest) sets;
+        size_t count = 0;
+        for (std::string_view value : term.values) {
+            const auto found = nodes_by_label_.find(Label(term.label, value));
+            if (found == nodes_by_label_.end()) continue;
+            sets.push_back(&found->second);
+            count += found->second.size();
+        }
+        if (count >= fewest) continue;
+        fewest = count;
+        narrowest = std::move(sets);
+    }
+    for (const auto* nodes : narrowest) {
+        for (Node* node : *nodes) include(selector, *node);
+    }
+}
+
+Selector& Selectors::acquire(std::string_view text) {
+    auto found = selectors_.find(text);
+    if (found == selectors_.end()) {
+        found = selectors_.try_emplace(std::string(text)).first;
+        Selector& selector = found->second;
+        selector.text = found->first;
+        selector.serial = ++serials_;
+        selector.bit = uint64_t{2} << selector.serial % 63;
+        for (std::string_view term : split(selector.text, kEndOfTerm)) {
+            const std::string_view label = take_until(term, kEndOfItem);
+            selector.terms.push_back({label, split(term, kEndOfItem)});
+            std::ranges::sort(selector.terms.back().values);
+        }
+        resolve(selector);
+    }
+    ++found->second.holders;
+    return found->second;
+}
+
+void Selectors::release(Selector& selector) {
+    if (--selector.holders == 0) selectors_.erase(selectors_.find(selector.text));
+}
+
+void Selectors::add_node(Node& node) {
+    node.selector_bits = kAnyNodeBit;
+    for (const Label& label : node.labels) nodes_by_label_[label].insert(&node);
+    for (auto& [_, selector] : selectors_) include(selector, node);
+}
+
+void Selectors::remove_node(Node& node) {
+    for (const Label& label : node.labels) {
+        const auto found = nodes_by_label_.find(label);
+        if (found == nodes_by_label_.end()) continue;
+        found->second.erase(&node);
+        if (found->second.empty()) nodes_by_label_.erase(found);
+    }
+    for (auto& [_, selector] : selectors_) {
+        if (selector.includes(node)) selector.members[node.slot] = false;
+    }
+}
+
+}  // namespace yk

@@ -1,0 +1,31 @@
+"""The `yk` command."""
+
+from typing import Annotated
+
+import typer
+
+from yk.cli.replay import replay
+from yk.cli.validate import validate
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (validate, replay):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version  # slow to import, and rarely needed
+
+        typer.echo(f"yk {version('yk-scheduler')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A cluster resource scheduler that makes Apache YuniKorn's decisions."""
+
+
+def main() -> None:
+    app(prog_name="yk")

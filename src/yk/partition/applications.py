@@ -1,0 +1,102 @@
+"""Admitting and removing applications."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from yk._core._records import Batch, as_rows, check_name, check_number, pack_names
+from yk._refusals import Status, error_for
+from yk.clock import MAX_TIME_NS, to_ns
+from yk.errors import ApplicationRejectedError, InvalidInputError
+from yk.partition.base import NOW, PartitionBase
+from yk.resources import Resources
+
+_DEFAULT_TIMEOUT_S = 900
+_DEFAULT_TIMEOUT_NS = to_ns(_DEFAULT_TIMEOUT_S, "")
+_NO_TAGS: Mapping[str, str] = {}
+_REASON_KEPT = 4096  # characters of a rejection
+
+
+class ApplicationCalls(PartitionBase):
+    def add_application(
+        self,
+        name: str,
+        *,
+        queue: str | None = None,
+        user: str,
+        groups: Sequence[str] = (),
+        tags: Mapping[str, str] | None = None,
+        placeholder_ask: Resources | None = None,
+        gang_style: Literal["Soft", "Hard"] = "Soft",
+        placeholder_timeout_s: float = _DEFAULT_TIMEOUT_S,
+        created_ns: int | None = None,
+    ) -> str:
+        """Admit an application, and return the queue that the placement rules chose.
+
+        A gang gives the total size of its placeholders as `placeholder_ask`. If they are not all placed within
+        `placeholder_timeout_s` of the first, a "Hard" gang fails and a "Soft" one goes on without them.
+        Raises `ApplicationRejectedError` with the reason, or `AlreadyExistsError`.
+        """
+        check_name(name, "an application's name")
+        check_name(user, "a user's name", True)
+        if queue is not None:
+            check_name(queue, "a queue's name", True)
+        groups = as_rows(groups, "groups")
+        pack_names(groups, "a group's name")
+        tags = _NO_TAGS if tags is None else _checked_tags(tags)
+        gang = None if placeholder_ask is None else _base_units(placeholder_ask)
+        if not isinstance(gang_style, str) or gang_style not in ("Soft", "Hard"):
+            raise InvalidInputError(f"gang_style must be 'Soft' or 'Hard', not {gang_style!r:.40}")
+        timeout_ns = _timeout_ns(placeholder_timeout_s)
+        created = NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS)
+
+        engine = self._engine
+        try:
+            identity = self._admission.identify(user, groups, tags)
+            packed_groups = pack_names(identity.groups, "a group's name")
+            with self._admission_lock:
+                now = self._now_ns()
+                if engine.has_application(now, name):
+                    raise error_for(Status.DUPLICATE_APPLICATION, app=name)
+                # Another thread's call may fire the sweep of an empty queue just after it was chosen.
+                for _ in range(2):
+                    path, create, quota = self._admission.place(identity, queue, tags)
+                    request = (name, path, identity.user, packed_groups, create, quota, gang, gang_style == "Hard")
+                    status = engine.add_application(now, *request, timeout_ns, created)
+                    if not status:
+                        return path
+                    if status != Status.UNKNOWN_QUEUE:
+                        break
+            raise error_for(status, app=name, queue=path)
+        except ApplicationRejectedError as rejection:
+            engine.record_rejection(self._now_ns(), name, queue or "", user, _printable(str(rejection)))
+            raise
+
+    def remove_application(self, name: str) -> bool:
+        """End the application and all that it holds, and forget it. False if there is none of that name."""
+        return not self._engine.remove_application(self._now_ns(), check_name(name, "an application's name"))
+
+
+def _checked_tags(tags: object) -> Mapping[str, str]:
+    if not isinstance(tags, Mapping) or not all(isinstance(text, str) for tag in tags.items() for text in tag):
+        raise InvalidInputError("tags must be a mapping of strings to strings")
+    return tags
+
+
+def _base_units(resources: Resources) -> dict[str, int]:
+    batch = Batch(1)
+    names, cells = batch.amounts((resources,))
+    if batch.errors:
+        raise InvalidInputError(f"placeholder_ask: {batch.errors[0]}")
+    return {name: amount for name, amount in zip(names, memoryview(cells).cast("q"), strict=True) if amount}
+
+
+def _timeout_ns(seconds: float) -> int:
+    if seconds is _DEFAULT_TIMEOUT_S:
+        return _DEFAULT_TIMEOUT_NS
+    # Zero asks for the default, as in YuniKorn.
+    return to_ns(seconds, "placeholder_timeout_s") or _DEFAULT_TIMEOUT_NS
+
+
+def _printable(text: str) -> str:
+    """A tag's value or a resolver's message may hold characters that the engine's texts cannot."""
+    return "".join(character if character.isprintable() else "?" for character in text[:_REASON_KEPT])

@@ -1,0 +1,136 @@
+"""Asks, from their arrival to their release."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeAlias
+
+from yk._core._records import Batch, as_rows, check_name, check_number
+from yk._refusals import error_for, raise_any, refusals_of, was_found
+from yk.clock import MAX_TIME_NS
+from yk.partition.base import NOW, Column, Each, PartitionBase
+from yk.resources import Resources, ResourceTable, pack_amounts
+from yk.results import Refusal
+
+# Every label named must have the value given, or one of those given.
+NodeSelector: TypeAlias = Mapping[str, str | Collection[str]]
+
+_ASK_NUMBERS = (
+    ("priority", -(2**31), 2**31 - 1, None),
+    ("placeholder", 0, 1, None),
+    ("originator", 0, 1, None),
+    ("preemptible", 0, 1, None),
+    ("may_preempt", 0, 1, None),
+    ("created_ns", 0, MAX_TIME_NS, NOW),
+)
+_APP, _KEY = "an application's name", "a key"
+
+
+class AskCalls(PartitionBase):
+    def add_ask(
+        self,
+        app: str,
+        key: str,
+        resources: Resources,
+        *,
+        priority: int = 0,
+        node_selector: NodeSelector | None = None,
+        required_node: str | None = None,
+        task_group: str | None = None,
+        placeholder: bool = False,
+        originator: bool = False,
+        preemptible: bool = True,
+        may_preempt: bool = False,
+        node: str | None = None,
+        created_ns: int | None = None,
+    ) -> None:
+        """Ask for room for one task. With `node`, report a task that is already running there.
+
+        If the application already has an ask of this key, only `resources` and `node` are read, and update it.
+        `originator` marks the task that started the application, and `preemptible=False` asks to be spared:
+        such tasks are the last victims. Raises `NotFoundError` for an unknown application or `node`.
+        """
+        refusals = self.add_asks(
+            (app,),
+            (key,),
+            (resources,),
+            priority=(priority,),
+            node_selector=(node_selector,),
+            required_node=(required_node,),
+            task_group=(task_group,),
+            placeholder=(placeholder,),
+            originator=(originator,),
+            preemptible=(preemptible,),
+            may_preempt=(may_preempt,),
+            node=(node,),
+            created_ns=(created_ns,),
+        )
+        raise_any(refusals)
+
+    def add_asks(
+        self,
+        app: Each[str],
+        keys: Column[str],
+        resources: Each[Resources] | ResourceTable,
+        *,
+        priority: Each[int] = 0,
+        node_selector: Each[NodeSelector | None] = None,
+        required_node: Each[str | None] = None,
+        task_group: Each[str | None] = None,
+        placeholder: Each[bool] = False,
+        originator: Each[bool] = False,
+        preemptible: Each[bool] = True,
+        may_preempt: Each[bool] = False,
+        node: Each[str | None] = None,
+        created_ns: Each[int | None] = None,
+    ) -> list[Refusal]:
+        """`add_ask` for each key, in order. Returns the rows refused; the rest are added."""
+        keys = as_rows(keys, "keys")
+        batch = Batch(len(keys))
+        texts = (
+            batch.texts(app, _APP),
+            batch.texts(keys, _KEY),
+            batch.optional_texts(node, "node"),
+            batch.optional_texts(required_node, "required_node"),
+            batch.optional_texts(task_group, "task_group"),
+            batch.selectors(node_selector),
+        )
+        amounts = pack_amounts(batch, resources)
+        numbers = batch.numbers(_ASK_NUMBERS, (priority, placeholder, originator, preemptible, may_preempt, created_ns))
+        statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts, *amounts, numbers)
+        return refusals_of(batch, statuses, app=app, key=keys, node=node)
+
+    def release(self, app: str, key: str) -> bool:
+        """End an allocation, or withdraw a pending ask. False if it has already gone."""
+        return was_found(self._by_key(self._engine.release, (app,), (key,)))
+
+    def release_many(self, app: Each[str], keys: Column[str]) -> list[Refusal]:
+        """`release` for each key. Returns the rows refused; a `NotFoundError` is one that had already gone."""
+        return self._by_key(self._engine.release, app, keys)
+
+    def release_all(self, app: str) -> bool:
+        """`release` everything that the application holds or asks for. False if there is no such application."""
+        return not self._engine.release_all(self._now_ns(), check_name(app, _APP))
+
+    def confirm(self, app: str, key: str) -> bool:
+        """Say that a task whose `Release` needed confirmation has stopped. False if none was awaited."""
+        return was_found(self._by_key(self._engine.confirm, (app,), (key,)))
+
+    def confirm_many(self, app: Each[str], keys: Column[str]) -> list[Refusal]:
+        """`confirm` for each key. Returns the rows refused; a `NotFoundError` is one that was not awaited."""
+        return self._by_key(self._engine.confirm, app, keys)
+
+    def hand_back(self, app: str, key: str, *, bar_node: bool = False) -> None:
+        """Return an allocation that could not be started. The ask is pending again, in its old place.
+
+        With `bar_node` it is never offered that node again.
+        """
+        bar = bool(check_number(bar_node, "bar_node", 0, 1))
+        if status := self._engine.hand_back(self._now_ns(), check_name(app, _APP), check_name(key, _KEY), bar):
+            raise error_for(status, app=app, key=key)
+
+    def _by_key(
+        self, call: Callable[[int, bytes, tuple[bytes, ...]], list[tuple[int, int]]], app: object, keys: object
+    ) -> list[Refusal]:
+        keys = as_rows(keys, "keys")
+        batch = Batch(len(keys))
+        texts = (batch.texts(app, _APP), batch.texts(keys, _KEY))
+        return refusals_of(batch, call(self._now_ns(), batch.skipped(), texts), app=app, key=keys)

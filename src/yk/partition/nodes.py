@@ -1,0 +1,94 @@
+"""Nodes, and what other schedulers have put on them."""
+
+from collections.abc import Mapping
+
+from yk._core._records import Batch, as_rows, check_name, pack_labels
+from yk._refusals import error_for, raise_any, refusals_of, was_found
+from yk.partition.base import Column, Each, PartitionBase
+from yk.resources import Resources, ResourceTable, pack_amounts
+from yk.results import Refusal
+
+_NODE_NUMBERS = (("drained", 0, 1, None),)
+
+
+class NodeCalls(PartitionBase):
+    def add_node(
+        self, name: str, capacity: Resources, *, labels: Mapping[str, str] | None = None, drained: bool = False
+    ) -> None:
+        """Raises `AlreadyExistsError` if the name is taken."""
+        raise_any(self.add_nodes((name,), (capacity,), labels=(labels,), drained=(drained,)))
+
+    def add_nodes(
+        self,
+        names: Column[str],
+        capacity: Each[Resources] | ResourceTable,
+        *,
+        labels: Each[Mapping[str, str] | None] = None,
+        drained: Each[bool] = False,
+    ) -> list[Refusal]:
+        """`add_node` for each row. Returns the rows refused; the rest are added."""
+        names = as_rows(names, "names")
+        batch = Batch(len(names))
+        texts = (batch.texts(names, "a node's name"), batch.labels(labels))
+        amounts = pack_amounts(batch, capacity)
+        numbers = batch.numbers(_NODE_NUMBERS, (drained,))
+        statuses = self._engine.add_nodes(self._now_ns(), batch.skipped(), texts, *amounts, numbers)
+        return refusals_of(batch, statuses, node=names)
+
+    def resize_node(self, name: str, capacity: Resources) -> None:
+        """Replace the node's capacity. What runs there stays, even if it no longer fits."""
+        raise_any(self.resize_nodes((name,), (capacity,)))
+
+    def resize_nodes(self, names: Column[str], capacity: Each[Resources] | ResourceTable) -> list[Refusal]:
+        """`resize_node` for each row. Returns the rows refused."""
+        names = as_rows(names, "names")
+        batch = Batch(len(names))
+        texts = (batch.texts(names, "a node's name"),)
+        amounts = pack_amounts(batch, capacity)
+        statuses = self._engine.resize_nodes(self._now_ns(), batch.skipped(), texts, *amounts)
+        return refusals_of(batch, statuses, node=names)
+
+    def label_node(self, name: str, labels: Mapping[str, str]) -> None:
+        """Replace the node's labels. What runs there stays."""
+        _check(self._engine.label_node(self._now_ns(), _node_name(name), pack_labels(labels)), name)
+
+    def drain_node(self, name: str) -> None:
+        """Place nothing more here, except asks that require the node or have already reserved it."""
+        _check(self._engine.drain_node(self._now_ns(), _node_name(name), True), name)
+
+    def undrain_node(self, name: str) -> None:
+        _check(self._engine.drain_node(self._now_ns(), _node_name(name), False), name)
+
+    def remove_node(self, name: str) -> None:
+        """End everything on the node. The next `schedule()` lists the releases."""
+        _check(self._engine.remove_node(self._now_ns(), _node_name(name)), name)
+
+    def add_foreign(self, key: str, node: str, resources: Resources) -> None:
+        """Note room that another scheduler has taken. A key already known is moved or resized."""
+        raise_any(self.add_foreigns((key,), (node,), (resources,)))
+
+    def add_foreigns(
+        self, keys: Column[str], node: Each[str], resources: Each[Resources] | ResourceTable
+    ) -> list[Refusal]:
+        """`add_foreign` for each row. Returns the rows refused."""
+        keys = as_rows(keys, "keys")
+        batch = Batch(len(keys))
+        texts = (batch.texts(keys, "a key"), batch.texts(node, "a node's name"))
+        amounts = pack_amounts(batch, resources)
+        statuses = self._engine.put_foreign(self._now_ns(), batch.skipped(), texts, *amounts)
+        return refusals_of(batch, statuses, key=keys, node=node)
+
+    def release_foreign(self, key: str) -> bool:
+        """Give back the room of a foreign allocation. False if there is none of that key."""
+        batch = Batch(1)
+        texts = (batch.optional_texts(None, "app"), batch.texts((key,), "a key"))
+        return was_found(refusals_of(batch, self._engine.release(self._now_ns(), batch.skipped(), texts), key=key))
+
+
+def _node_name(name: str) -> str:
+    return check_name(name, "a node's name")
+
+
+def _check(status: int, name: str) -> None:
+    if status:
+        raise error_for(status, node=name)

@@ -1,0 +1,56 @@
+"""Reading a partition's state."""
+
+from yk._core._records import check_name
+from yk.errors import InvariantError, NotFoundError
+from yk.partition.base import PartitionBase
+from yk.records import Application, Ask, Node, Queue, Reservation, Usage
+from yk.resources import ResourceTable
+from yk.results import ResourceViews, Snapshot
+from yk.rows import Rows
+
+
+class StateCalls(PartitionBase):
+    def snapshot(self) -> Snapshot:
+        """A consistent copy of everything."""
+        time_ns, (nodes, queues, applications, asks, reservations, usage) = self._engine.snapshot(self._now_ns())
+        return Snapshot(
+            time_ns,
+            Rows(Node, nodes),
+            Rows(Queue, queues),
+            Rows(Application, applications),
+            Rows(Ask, asks),
+            Rows(Reservation, reservations),
+            Rows(Usage, usage),
+        )
+
+    def queues(self) -> Rows[Queue]:
+        """The queues by path, without the cost of a snapshot."""
+        return Rows(Queue, self._engine.queues(self._now_ns()))
+
+    def reservations(self) -> Rows[Reservation]:
+        """The reservations, oldest first, without the cost of a snapshot."""
+        return Rows(Reservation, self._engine.reservations(self._now_ns()))
+
+    def application(self, name: str) -> Application:
+        """The application of that name, else the last that finished or was rejected. Raises `NotFoundError`."""
+        table = self._engine.application(self._now_ns(), check_name(name, "an application's name"))
+        if table is None:
+            raise NotFoundError(f"there is no application {name!r}")
+        return Rows(Application, table)[0]
+
+    def demand(self) -> Rows[Ask]:
+        """The pending asks that fit their quotas but no node: what more nodes would start."""
+        return Rows(Ask, self._engine.demand(self._now_ns()))
+
+    def views(self) -> ResourceViews:
+        """The engine's resource arrays, live and read-only."""
+        names, matrices = self._engine.views()
+        return ResourceViews(*(ResourceTable._unchecked(tuple(names), matrix) for matrix in matrices))
+
+    def audit(self, *, thorough: bool = True) -> None:
+        """Recompute every account from the asks, and raise `InvariantError` if one differs or a check ever failed.
+
+        `thorough` also proves that no waiting ask could be placed, at the cost of a scan of the nodes for each.
+        """
+        if faults := self._engine.audit(self._now_ns(), bool(thorough)):
+            raise InvariantError("\n".join(faults))

@@ -1,0 +1,177 @@
+"""What a scheduler reports: plain immutable copies, never links into the engine.
+
+An enum's members are in the order of the engine's numbers for them.
+"""
+
+from enum import StrEnum
+from typing import Annotated, TypeAlias
+
+from msgspec import Struct
+
+# As in queues.yaml, so `vcore` is in cores. A resource left out is zero.
+Amounts: TypeAlias = dict[str, float]
+# The same, but a resource left out has no bound.
+Bounds: TypeAlias = Annotated[dict[str, float], "bounds"]
+# Amounts times the seconds that they were held.
+AmountSeconds: TypeAlias = Annotated[dict[str, float], "seconds"]
+
+
+class ReleaseReason(StrEnum):
+    STOPPED_BY_RM = "STOPPED_BY_RM"
+    TIMEOUT = "TIMEOUT"
+    PREEMPTED_BY_SCHEDULER = "PREEMPTED_BY_SCHEDULER"
+    PLACEHOLDER_REPLACED = "PLACEHOLDER_REPLACED"
+    SCHEDULING_FAILED_ON_RM = "SCHEDULING_FAILED_ON_RM"
+
+
+class AskState(StrEnum):
+    PENDING = "Pending"
+    SWAPPING = "Swapping"  # waits for the release of its placeholder to be confirmed
+    RUNNING = "Running"
+    RELEASING = "Releasing"  # keeps its room until its release is confirmed
+    FOREIGN = "Foreign"
+
+
+class ApplicationState(StrEnum):
+    NEW = "New"
+    ACCEPTED = "Accepted"
+    RUNNING = "Running"
+    COMPLETING = "Completing"
+    COMPLETED = "Completed"
+    FAILING = "Failing"
+    FAILED = "Failed"
+    RESUMING = "Resuming"
+    REJECTED = "Rejected"
+
+
+class Record(Struct, frozen=True, gc=False):
+    """Base of the classes below."""
+
+
+class Allocation(Record, frozen=True):
+    """Start this ask on this node. `sequence` orders all of a partition's decisions, of whatever kind."""
+
+    app: str
+    key: str
+    node: str
+    resources: Amounts
+    sequence: int
+
+
+class Release(Record, frozen=True):
+    """An allocation has ended or, if `needs_confirmation`, must be stopped and then passed to `confirm`."""
+
+    app: str
+    key: str
+    node: str | None  # None for an ask that was still pending when its gang timed out
+    reason: ReleaseReason
+    needs_confirmation: bool
+    sequence: int
+
+
+class StateChange(Record, frozen=True):
+    app: str
+    state: ApplicationState
+    sequence: int
+
+
+class Node(Record, frozen=True):
+    name: str
+    capacity: Amounts
+    free: Amounts  # negative where recovery or a resize has overfilled the node
+    foreign: Amounts
+    drained: bool
+    labels: dict[str, str]
+    row: int  # in `ResourceViews`
+
+
+class Queue(Record, frozen=True):
+    path: str
+    is_leaf: bool
+    dynamic: bool
+    draining: bool
+    allocated: Amounts
+    pending: Amounts
+    preempting: Amounts  # victims whose release has yet to be confirmed
+    guaranteed: Bounds
+    maximum: Bounds  # its own; the root's is the size of the cluster
+    running_applications: int
+    max_applications: int  # 0: no bound
+
+
+class Application(Record, frozen=True):
+    name: str
+    queue: str
+    user: str
+    groups: tuple[str, ...]
+    state: ApplicationState
+    submitted_ns: int
+    allocated: Amounts  # placeholders aside
+    placeholders: Amounts
+    pending: Amounts
+    resource_seconds: AmountSeconds
+    preempted_resource_seconds: AmountSeconds
+    placeholder_resource_seconds: AmountSeconds
+    rejection: str | None
+
+
+class Ask(Record, frozen=True):
+    app: str | None  # None for a foreign allocation
+    key: str
+    state: AskState
+    node: str | None
+    resources: Amounts
+    priority: int
+    placeholder: bool
+    task_group: str | None
+    created_ns: int
+    row: int  # in `ResourceViews`
+
+
+class Reservation(Record, frozen=True):
+    app: str
+    key: str
+    node: str
+
+
+class Usage(Record, frozen=True):
+    """What one user or group holds in one queue and below it, with the limit that applies there."""
+
+    name: str
+    is_group: bool
+    queue: str
+    allocated: Amounts
+    running_applications: int
+    maximum: Bounds
+    max_applications: int  # 0: no bound
+
+
+class EventType(StrEnum):
+    REQUEST = "REQUEST"
+    APP = "APP"
+    NODE = "NODE"
+    QUEUE = "QUEUE"
+    USERGROUP = "USERGROUP"
+
+
+class EventChange(StrEnum):
+    NONE = "NONE"
+    SET = "SET"
+    ADD = "ADD"
+    REMOVE = "REMOVE"
+
+
+# YuniKorn's name for the change, such as "APP_ALLOC".
+EventDetail: TypeAlias = Annotated[str, "detail"]
+
+
+class Event(Record, frozen=True):
+    id: int
+    time_ns: int
+    type: EventType
+    change: EventChange
+    detail: EventDetail
+    object: str
+    reference: str | None
+    message: str | None
+    resources: Amounts

@@ -1,0 +1,163 @@
+"""The lines of a scenario, and reading them as a stream."""
+
+import codecs
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from yk.clock import MAX_TIME_NS
+from yk.errors import InvalidInputError
+
+VERSION = 1
+MAX_LINE_BYTES = 16 << 20
+_RUN_LINES = 4096
+
+Milliseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
+BaseUnits: TypeAlias = dict[str, int]
+
+
+class ScenarioError(InvalidInputError):
+    """A line is not in the scenario format."""
+
+
+class Line(Struct, tag_field="op", gc=False):
+    t: Milliseconds
+
+
+class LoadConfig(Line, tag="config"):
+    yaml: str
+    version: int = VERSION
+
+
+class AddNode(Line, tag="add_node"):
+    node: str
+    resources: BaseUnits
+    drained: bool = False
+    labels: dict[str, str] | None = None
+
+
+class ResizeNode(Line, tag="resize_node"):
+    node: str
+    resources: BaseUnits
+
+
+class LabelNode(Line, tag="label_node"):
+    node: str
+    labels: dict[str, str]
+
+
+class DrainNode(Line, tag="drain_node"):
+    node: str
+
+
+class UndrainNode(Line, tag="undrain_node"):
+    node: str
+
+
+class RemoveNode(Line, tag="remove_node"):
+    node: str
+
+
+class AddApp(Line, tag="add_app"):
+    app: str
+    queue: str | None = None
+    user: str = ""
+    groups: list[str] | None = None
+    tags: dict[str, str] | None = None
+    placeholder_ask: BaseUnits | None = None
+    gang_style: str | None = None
+    timeout_ms: Milliseconds | None = None
+
+
+class RemoveApp(Line, tag="remove_app"):
+    app: str
+
+
+class Ask(Line, tag="ask"):
+    app: str
+    key: str
+    resources: BaseUnits
+    priority: int = 0
+    task_group: str | None = None
+    placeholder: bool = False
+    required_node: str | None = None
+    node_selector: dict[str, str | list[str]] | None = None
+    originator: bool = False
+    preemptible: bool = True
+    may_preempt: bool = False
+    node: str | None = None
+
+
+class Foreign(Line, tag="foreign"):
+    key: str
+    node: str
+    resources: BaseUnits
+
+
+class Release(Line, tag="release"):
+    app: str | None = None
+    key: str | None = None
+
+
+class HandBack(Line, tag="hand_back"):
+    app: str
+    key: str
+    bar_node: bool = False
+
+
+class Confirm(Line, tag="confirm"):
+    pass
+
+
+class Schedule(Line, tag="schedule"):
+    pass
+
+
+_NodeLine: TypeAlias = AddNode | ResizeNode | LabelNode | DrainNode | UndrainNode | RemoveNode | Foreign
+_AnyLine: TypeAlias = LoadConfig | _NodeLine | AddApp | RemoveApp | Ask | Release | HandBack | Confirm | Schedule
+_decode = msgspec.json.Decoder(_AnyLine).decode
+
+
+def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
+    """The file's lines, in runs of one `op` and one `t` that can be applied as a batch.
+
+    A `schedule` line is yielded at once, so that a pipe gets its answer without more input.
+    """
+    run: list[Line] = []
+    previous: Line | None = None
+    for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(text) > MAX_LINE_BYTES:
+            raise ScenarioError(f"line {number}: longer than {MAX_LINE_BYTES >> 20} MiB")
+        try:
+            line: Line = _decode(text if number > 1 else text.removeprefix(codecs.BOM_UTF8))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            if text.removeprefix(codecs.BOM_UTF8).isspace():
+                continue
+            raise ScenarioError(f"line {number}: {error} (a scenario is UTF-8, one JSON object a line)") from None
+        if previous is None or type(line) is not type(previous) or line.t != previous.t or len(run) == _RUN_LINES:
+            if problem := _problem_with(line, previous):
+                raise ScenarioError(f"line {number}: {problem}")
+            if run:
+                yield run
+                run = []
+        previous = line
+        if type(line) is Schedule:
+            yield [line]
+        else:
+            run.append(line)
+    if previous is None:
+        raise ScenarioError("the scenario is empty")
+    if run:
+        yield run
+
+
+def _problem_with(line: Line, previous: Line | None) -> str | None:
+    if previous is not None:
+        return f"t goes back from {previous.t} to {line.t}" if line.t < previous.t else None
+    if not isinstance(line, LoadConfig):
+        return 'the first line must have "op": "config"'
+    if line.version != VERSION:
+        return f"the scenario has format version {line.version}, and this yk reads version {VERSION}"
+    return None

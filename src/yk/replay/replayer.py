@@ -1,0 +1,241 @@
+"""Applies a scenario's lines to a scheduler, through the public API."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import yk
+from yk.replay import format as lines
+from yk.replay.format import ScenarioError
+
+Answer: TypeAlias = dict[str, Any]
+
+_MILLISECOND_NS = 1_000_000
+
+
+class Replayer:
+    def __init__(self, make_scheduler: Callable[..., yk.Scheduler] = yk.Scheduler) -> None:
+        self._make_scheduler = make_scheduler
+        self._clock = yk.ManualClock()
+        self._scheduler: yk.Scheduler | None = None
+        self._rejected: list[str] = []
+        self._placed: dict[str, str] = {}
+        self._allocated: dict[str, str] = {}
+        self._released: dict[str, str] = {}
+        self._states: dict[str, str] = {}
+        self._unconfirmed: list[tuple[str, str]] = []  # key and application
+
+    @property
+    def scheduler(self) -> yk.Scheduler:
+        if self._scheduler is None:
+            raise ScenarioError("no configuration has been loaded")
+        return self._scheduler
+
+    def apply(self, run: Sequence[lines.Line]) -> Answer | None:
+        """Apply one run from `read_runs`. A `schedule` line gives an answer."""
+        self._clock.advance_to(run[0].t * _MILLISECOND_NS)
+        kind = type(run[0])
+        if kind is lines.Schedule:
+            return self._schedule()
+        if kind in _BATCHED:
+            _BATCHED[kind](self, run)
+        else:
+            for line in run:
+                _SINGLE[kind](self, line)
+        return None
+
+    def _schedule(self) -> Answer:
+        self._note(self.scheduler.schedule())
+        reservations = self.scheduler.reservations()
+        answer = {
+            "allocated": self._allocated,
+            "released": self._released,
+            "rejected": self._rejected,
+            "apps": self._states,
+            "placed": self._placed,
+            "reserved": reservations
+            and dict(zip(reservations.column("key"), reservations.column("node"), strict=True)),
+            "usage": _usage(self.scheduler.queues()),
+        }
+        self._allocated, self._released, self._rejected, self._states, self._placed = {}, {}, [], {}, {}
+        return {field: value for field, value in answer.items() if value}
+
+    def _note(self, decisions: yk.Decisions) -> None:
+        if allocations := decisions.allocations:
+            self._allocated.update(zip(allocations.column("key"), allocations.column("node"), strict=True))
+        if releases := decisions.releases:
+            keys = releases.column("key")
+            self._released.update(zip(keys, releases.column("reason"), strict=True))
+            awaited = releases.column("needs_confirmation")
+            if awaited.any():
+                rows = zip(keys, releases.column("app"), awaited.tolist(), strict=True)
+                self._unconfirmed += [(key, app) for key, app, needed in rows if needed]
+        if changes := decisions.state_changes:
+            self._states.update(zip(changes.column("app"), changes.column("state"), strict=True))
+
+    def _collect(self) -> None:
+        """Note what timers and earlier lines have decided, without scheduling."""
+        self._note(self.scheduler.schedule(max_steps=0))
+
+    def _load_config(self, line: lines.LoadConfig) -> None:
+        try:
+            config = yk.Config.parse(line.yaml, "yaml")
+            if self._scheduler is None:
+                self._scheduler = self._make_scheduler(config, clock=self._clock)
+            else:
+                self._scheduler.reload(config)
+        except yk.ConfigError as error:
+            if self._scheduler is None:
+                raise ScenarioError(f"the first configuration is refused:\n{error}") from None
+            self._rejected.append("config")
+
+    def _tabulate(self, run: Sequence[Any], label: str, field: str) -> tuple[Sequence[Any], yk.ResourceTable]:
+        """The lines whose amounts can go in a table, and that table. The others are rejected."""
+        try:
+            return run, yk.ResourceTable.from_base_units([line.resources for line in run])
+        except yk.InvalidInputError:
+            pass
+        usable: list[Any] = []
+        names: dict[str, int] = {}
+        for line in run:
+            try:
+                yk.ResourceTable.from_base_units([names | line.resources])
+            except yk.InvalidInputError:
+                self._rejected.append(f"{label}:{getattr(line, field)}")
+            else:
+                names |= line.resources
+                usable.append(line)
+        return usable, yk.ResourceTable.from_base_units([line.resources for line in usable])
+
+    def _add_nodes(self, run: Sequence[lines.AddNode]) -> None:
+        run, capacity = self._tabulate(run, "node", "node")
+        names = [line.node for line in run]
+        refusals = self.scheduler.add_nodes(
+            names, capacity, labels=[line.labels for line in run], drained=[line.drained for line in run]
+        )
+        self._rejected += [f"node:{names[refusal.row]}" for refusal in refusals]
+
+    def _resize_nodes(self, run: Sequence[lines.ResizeNode]) -> None:
+        run, capacity = self._tabulate(run, "node", "node")
+        for refusal in self.scheduler.resize_nodes([line.node for line in run], capacity):
+            if not isinstance(refusal.error, yk.NotFoundError):
+                self._rejected.append(f"node:{run[refusal.row].node}")
+
+    def _change_node(self, line: lines.LabelNode | lines.DrainNode | lines.UndrainNode | lines.RemoveNode) -> None:
+        try:
+            if isinstance(line, lines.LabelNode):
+                self.scheduler.label_node(line.node, line.labels)
+            elif isinstance(line, lines.DrainNode):
+                self.scheduler.drain_node(line.node)
+            elif isinstance(line, lines.UndrainNode):
+                self.scheduler.undrain_node(line.node)
+            else:
+                self.scheduler.remove_node(line.node)
+        except yk.NotFoundError:
+            pass
+        except yk.InvalidInputError:
+            self._rejected.append(f"node:{line.node}")
+
+    def _add_foreigns(self, run: Sequence[lines.Foreign]) -> None:
+        run, sizes = self._tabulate(run, "ask", "key")
+        refusals = self.scheduler.add_foreigns([line.key for line in run], [line.node for line in run], sizes)
+        self._rejected += [f"ask:{run[refusal.row].key}" for refusal in refusals]
+
+    def _add_app(self, line: lines.AddApp) -> None:
+        gang: dict[str, Any] = {}
+        if line.placeholder_ask:
+            gang["placeholder_ask"] = _as_quantities(line.placeholder_ask)
+        if line.gang_style:
+            gang["gang_style"] = line.gang_style.capitalize()
+        if line.timeout_ms:
+            gang["placeholder_timeout_s"] = line.timeout_ms / 1000
+        try:
+            self._placed[line.app] = self.scheduler.add_application(
+                line.app, queue=line.queue, user=line.user, groups=line.groups or (), tags=line.tags, **gang
+            )
+        except (yk.ApplicationRejectedError, yk.AlreadyExistsError, yk.InvalidInputError, yk.NotFoundError):
+            self._rejected.append(f"app:{line.app}")
+
+    def _remove_app(self, line: lines.RemoveApp) -> None:
+        with suppress(yk.InvalidInputError):
+            self.scheduler.remove_application(line.app)
+        self._collect()
+        self._states.pop(line.app, None)
+
+    def _add_asks(self, run: Sequence[lines.Ask]) -> None:
+        run, sizes = self._tabulate(run, "ask", "key")
+        keys = [line.key for line in run]
+        refusals = self.scheduler.add_asks(
+            [line.app for line in run],
+            keys,
+            sizes,
+            priority=[line.priority for line in run],
+            node_selector=[line.node_selector for line in run],
+            required_node=[line.required_node or None for line in run],
+            task_group=[line.task_group or None for line in run],
+            placeholder=[line.placeholder for line in run],
+            originator=[line.originator for line in run],
+            preemptible=[line.preemptible for line in run],
+            may_preempt=[line.may_preempt for line in run],
+            node=[line.node or None for line in run],
+        )
+        self._rejected += [f"ask:{keys[refusal.row]}" for refusal in refusals]
+
+    def _release(self, run: Sequence[lines.Release]) -> None:
+        apps, keys = [line.app or "" for line in run], [line.key or "" for line in run]
+        if all(apps) and all(keys):
+            self.scheduler.release_many(apps, keys)
+            return
+        for app, key in zip(apps, keys, strict=True):
+            with suppress(yk.InvalidInputError):  # nothing can have that name
+                if app and key:
+                    self.scheduler.release(app, key)
+                elif app:
+                    self.scheduler.release_all(app)
+                else:
+                    self.scheduler.release_foreign(key)
+
+    def _hand_back(self, line: lines.HandBack) -> None:
+        try:
+            self.scheduler.hand_back(line.app, line.key, bar_node=line.bar_node)
+        except (yk.NotFoundError, yk.InvalidInputError):
+            self._rejected.append(f"ask:{line.key}")
+
+    def _confirm(self, _: lines.Confirm) -> None:
+        self._collect()
+        awaited, self._unconfirmed = sorted(self._unconfirmed), []
+        self.scheduler.confirm_many([app for _, app in awaited], [key for key, _ in awaited])
+
+
+_BATCHED: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
+    lines.AddNode: Replayer._add_nodes,
+    lines.ResizeNode: Replayer._resize_nodes,
+    lines.Foreign: Replayer._add_foreigns,
+    lines.Ask: Replayer._add_asks,
+    lines.Release: Replayer._release,
+}
+_SINGLE: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
+    lines.LoadConfig: Replayer._load_config,
+    lines.LabelNode: Replayer._change_node,
+    lines.DrainNode: Replayer._change_node,
+    lines.UndrainNode: Replayer._change_node,
+    lines.RemoveNode: Replayer._change_node,
+    lines.AddApp: Replayer._add_app,
+    lines.RemoveApp: Replayer._remove_app,
+    lines.HandBack: Replayer._hand_back,
+    lines.Confirm: Replayer._confirm,
+}
+
+
+def _as_quantities(base_units: Mapping[str, int]) -> dict[str, str | int]:
+    return {name: f"{amount}m" if name == "vcore" else amount for name, amount in base_units.items()}
+
+
+def _usage(queues: yk.Rows[yk.Queue]) -> dict[str, dict[str, int]]:
+    table = queues.column("allocated")
+    rows = zip(queues.column("path"), queues.column("is_leaf").tolist(), table.values.tolist(), strict=True)
+    return {
+        path: {name: amount for name, amount in zip(table.names, amounts, strict=True) if amount}
+        for path, is_leaf, amounts in rows
+        if is_leaf and any(amounts)
+    }
