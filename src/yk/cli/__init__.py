@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from yk.cli.replay import replay
+from yk.cli.simulate import simulate
 from yk.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (validate, replay):
+for command in (validate, replay, simulate):
     app.command()(command)
 
 

@@ -1,0 +1,18 @@
+# Batch jobs may fill the cluster; the other two queues take their guaranteed share back by preemption.
+partitions:
+  - name: default
+    queues:
+      - name: root
+        submitacl: '*'
+        queues:
+          - name: batch
+          - name: ml
+            resources:
+              guaranteed: {vcore: 48, memory: 320Gi, gpu: 10}
+          - name: interactive
+            properties:
+              application.sort.policy: fair
+              preemption.delay: 10s
+            resources:
+              guaranteed: {vcore: 16, memory: 32Gi}
+              max: {vcore: 32, memory: 64Gi}

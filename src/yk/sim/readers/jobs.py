@@ -1,0 +1,92 @@
+"""Our own CSV format for jobs."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from yk.quantity import INT64_MAX
+from yk.sim.bounds import MAX_SECONDS
+from yk.sim.model import SECOND_NS, Selector, Workload
+from yk.sim.readers.amounts import read_selector
+from yk.sim.readers.columns import RESOURCE_HEADINGS, Columns, headings
+from yk.sim.readers.dates import Dates
+from yk.sim.readers.durations import UNIT_NS, read_duration_ns
+from yk.sim.readers.rows import DEFAULT_USER, JobRow, to_workload
+from yk.sim.readers.sheet import Sheet
+
+EXAMPLE_HEADER = "job,submit,duration,tasks,resources,queue,user,priority"
+HEADINGS = (
+    RESOURCE_HEADINGS
+    | headings(
+        UNIT_NS,
+        submit="submit submittime submitted submittedat submissiontime arrival arrivaltime",
+        duration="duration runtime",
+    )
+    | headings(
+        job="job name jobname jobid id",
+        tasks="tasks taskcount numtasks",
+        queue="queue queuename",
+        user="user username",
+        groups="groups group",
+        priority="priority",
+        selector="nodeselector selector",
+    )
+)
+_ANY_NODE: Selector = ()
+_NO_GROUPS: tuple[str, ...] = ()
+
+
+def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
+    columns = Columns(sheet, HEADINGS, resource_names)
+    columns.require(EXAMPLE_HEADER, "submit", "duration")
+    numbers, dates = columns.numbers, Dates(partial(columns.cells, "submit"))
+
+    def read_submit(text: str) -> tuple[bool, int]:
+        date_ns = dates.since_1970_ns(text)
+        return (False, read_duration_ns(text, numbers, columns.unit("submit"))) if date_ns is None else (True, date_ns)
+
+    name = columns.reader("job", str, "")
+    submit = columns.reader("submit", read_submit)
+    duration = columns.reader("duration", partial(read_duration_ns, numbers=numbers, unit=columns.unit("duration")))
+    tasks = columns.reader("tasks", partial(numbers.whole, lowest=1, highest=INT64_MAX), 1)
+    size = columns.amounts_reader()
+    queue = columns.reader("queue", _queue_path, "")
+    user = columns.reader("user", str, DEFAULT_USER)
+    groups = columns.reader("groups", _group_names, _NO_GROUPS)
+    priority = columns.reader("priority", partial(numbers.whole, lowest=-(2**31), highest=2**31 - 1), 0)
+    selector = columns.reader("selector", read_selector, _ANY_NODE)
+
+    def read_row(cells: list[str]) -> tuple[bool, JobRow]:
+        is_date, submit_ns = submit(cells)
+        work = duration(cells), tasks(cells), size(cells)
+        placing = queue(cells), user(cells), groups(cells), priority(cells), selector(cells)
+        return is_date, JobRow(name(cells), submit_ns, *work, *placing)
+
+    return to_workload(sheet, _on_one_time_line(sheet, list(sheet.convert(read_row))), columns.warnings)
+
+
+def _group_names(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;|]+", text))
+
+
+def _queue_path(text: str) -> str:
+    """`team.etl` is a path below the root. A single name is left for the placement rules to put somewhere."""
+    path = text.lower()
+    return f"root.{path}" if "." in path and not path.startswith("root.") else path
+
+
+def _on_one_time_line(sheet: Sheet, rows: list[tuple[int, tuple[bool, JobRow]]]) -> Iterator[tuple[int, JobRow]]:
+    """Dates count from the earliest. Where dates and plain times are mixed, the rarer kind cannot be placed."""
+    dates_ns = [job.submit_ns for _, (is_date, job) in rows if is_date]
+    dated = 2 * len(dates_ns) >= len(rows)
+    origin_ns = min(dates_ns, default=0)
+    for line, (is_date, job) in rows:
+        if is_date != dated:
+            sheet.skip(line, f"its submit time is {'not ' if dated else ''}a date, unlike that of most rows")
+        elif not dated:
+            yield line, job
+        elif job.submit_ns - origin_ns > MAX_SECONDS * SECOND_NS:
+            first = next(line for line, (_, job) in rows if job.submit_ns == origin_ns)
+            raise sheet.error(line, f"the date is over {MAX_SECONDS:,} seconds after that of line {first}; check both")
+        else:
+            yield line, job._replace(submit_ns=job.submit_ns - origin_ns)

@@ -1,0 +1,49 @@
+"""Which of the scheduler's timers to wake up for.
+
+A waiting ask retries preemption every 15 s and a back-off renews itself, so following every timer would never end.
+A retry that has failed fails again until something changes. So timers are followed for a full round of retries after
+each change, and after that only for what ripens with time alone: a preemption delay, and a reservation's expiry.
+"""
+
+import heapq
+
+import yk
+from yk.sim.model import SECOND_NS
+
+_RETRY_ROUND_NS = 32 * SECOND_NS  # the 2 s before an ask reserves a node, and two retries
+_RESERVATION_LIFE_NS = 2 * 3600 * SECOND_NS
+_RESERVATION_POLL_NS = 60 * SECOND_NS
+# A long backlog has a timer at nearly every instant; past this many in vain, they are taken a second's worth at a time.
+_EXACT_WAKEUPS = 32
+
+
+class Wakeups:
+    def __init__(self, scheduler: yk.Scheduler, longest_backoff_ns: int) -> None:
+        self._scheduler = scheduler
+        self._round_ns = _RETRY_ROUND_NS + longest_backoff_ns
+        self._changed_ns = 0
+        self._in_vain = 0
+        self._deadlines: list[int] = []
+
+    def note_change(self, now_ns: int) -> None:
+        self._changed_ns, self._in_vain = now_ns, 0
+
+    def note_deadline(self, time_ns: int) -> None:
+        """Some ask may start to preempt at this time."""
+        heapq.heappush(self._deadlines, time_ns)
+
+    def next_ns(self, now_ns: int) -> int | None:
+        """When to schedule again if no job arrives or ends first. None if no timer could start a task."""
+        while self._deadlines and self._deadlines[0] <= now_ns:
+            self.note_change(max(self._changed_ns, heapq.heappop(self._deadlines)))
+        due = self._scheduler.next_wakeup_ns()
+        if due is None:
+            return None
+        times = self._deadlines[:1]
+        settled_ns = self._changed_ns + self._round_ns
+        self._in_vain += 1
+        if due <= settled_ns:
+            times.append(max(due, now_ns + (1 if self._in_vain <= _EXACT_WAKEUPS else SECOND_NS)))
+        elif due <= settled_ns + _RESERVATION_LIFE_NS and self._scheduler.reservations():
+            times.append(max(due, now_ns + _RESERVATION_POLL_NS) if now_ns > settled_ns else due)
+        return min(times, default=None)
