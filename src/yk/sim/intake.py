@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import yk
-from yk.quantity import format_quantity, parse_quantity
+from yk.quantity import format_quantity
 from yk.sim.model import Cluster, Selector, Workload
 from yk.sim.node_fit import NodeFit
-from yk.sim.queue_rules import Ceiling, QueueRules, exceeded, paths_up
+from yk.sim.queue_rules import QueueRules, exceeded
 from yk.sim.result import Cause, Obstacle
-
-_LEFT_WAITING = Obstacle(Cause.LEFT_WAITING, "it was still waiting when nothing was running and no timer could help")
 
 
 class Intake:
@@ -44,7 +42,7 @@ class Intake:
         shape = (self._sizes[job], workload.selectors[job])
         if shape not in self._verdicts:
             self._verdicts[shape] = self._node_fit.obstacle(self._size(job), workload.selectors[job])
-        ceilings, self.preemption_delay_ns[job] = self._rules.of(leaf, user)
+        ceilings, self.preemption_delay_ns[job] = self._rules.of(leaf, user, workload.groups[job])
         return self._verdicts[shape] or (exceeded(ceilings, self._size(job)) if ceilings else None)
 
     def ask(self, job: int, count: int, *, may_preempt: bool) -> Sequence[yk.Refusal]:
@@ -62,27 +60,6 @@ class Intake:
             node_selector=dict(selector) if selector else None,
             may_preempt=may_preempt,
         )
-
-    def explain_left_over(self, jobs: Sequence[int]) -> dict[int, Obstacle]:
-        """Why these jobs still wait, when nothing runs and nothing more will arrive."""
-        limits: dict[tuple[str, str], yk.Usage] = {
-            (usage.queue, usage.name): usage
-            for usage in self._scheduler.snapshot().usage
-            if usage.is_group and usage.maximum
-        }
-        return {job: self._over_group_limit(job, limits) or _LEFT_WAITING for job in jobs}
-
-    def _over_group_limit(self, job: int, limits: dict[tuple[str, str], yk.Usage]) -> Obstacle | None:
-        # Which group an application counts against is the scheduler's choice, so this is not checked on arrival.
-        groups = (*self._scheduler.application(str(job)).groups, "*")
-        size = self._size(job)
-        for usage in (limits.get((path, group)) for path in paths_up(self.queues[job]) for group in groups):
-            if usage is not None:
-                amounts = {name: parse_quantity(name, amount) for name, amount in usage.maximum.items()}
-                owner = f"the limit of group {usage.name} in {usage.queue}"
-                if obstacle := exceeded((Ceiling(amounts, Cause.USER_LIMIT, owner),), size):
-                    return obstacle
-        return None
 
     def _size(self, job: int) -> dict[str, int]:
         amounts = zip(self._workload.task_size.names, self._sizes[job], strict=True)

@@ -21,6 +21,7 @@ _END_OF_TIME_NS = 2 * MAX_SECONDS * SECOND_NS
 # Past this many evictions for each of its tasks a job stops preempting, so two jobs cannot evict each other for ever.
 _PREEMPTIONS_PER_TASK = 100
 _STEPS_PER_REPORT = 64
+_LEFT_WAITING = Obstacle(Cause.LEFT_WAITING, "it was still waiting when nothing was running and no timer could help")
 
 
 def simulate(
@@ -73,12 +74,12 @@ class _Simulation:
         end_times = self._end_times
         now = steps = 0
         while True:
-            times = arrival_times[-1:] + end_times[:1]
-            if self._waiting and (wakeup := self._wakeups.next_ns(now)) is not None:
-                times.append(wakeup)
-            if not times:
+            event = min(arrival_times[-1:] + end_times[:1], default=None)
+            if self._waiting:
+                event = self._wakeups.next_ns(now, event)
+            if event is None:
                 return self._result()
-            now = min(times)
+            now = event
             if now > _END_OF_TIME_NS:
                 raise SimulationError(f"the jobs would run past the limit of {2 * MAX_SECONDS:,} simulated seconds")
             self._clock.advance_to(now)
@@ -172,8 +173,7 @@ class _Simulation:
             self._scheduler.confirm_many(str(job), keys)
 
     def _result(self) -> Result:
-        if left_over := [job for job, tasks in enumerate(self._unfinished) if tasks]:
-            self._obstacles |= self._intake.explain_left_over(left_over)
+        self._obstacles |= {job: _LEFT_WAITING for job, tasks in enumerate(self._unfinished) if tasks}
         job, start_ns = np.array(self._placed_job, np.int64), np.array(self._placed_ns, np.int64)
         end_ns = start_ns + self._workload.duration_ns[job]
         end_ns[list(self._preempted_ns)] = list(self._preempted_ns.values())

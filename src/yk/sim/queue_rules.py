@@ -26,7 +26,7 @@ class QueueRules:
     def __init__(self, config: yk.Config, partition_name: str) -> None:
         self._partition = next(partition for partition in config.partitions if partition.name == partition_name)
         self._queues = {queue.path: queue for queue in self._partition.root.walk()}
-        self._known: dict[tuple[str, str], LeafRules] = {}
+        self._known: dict[tuple[str, str, tuple[str, ...]], LeafRules] = {}
         self._settings = [
             settings for queue in self._queues.values() for settings in (queue.settings, queue.template) if settings
         ]
@@ -44,14 +44,14 @@ class QueueRules:
         """Those that a quota names."""
         return {name for settings in self._settings for name in (*settings.maximum, *settings.guaranteed)}
 
-    def of(self, leaf: str, user: str) -> LeafRules:
-        rules = self._known.get((leaf, user))
+    def of(self, leaf: str, user: str, groups: tuple[str, ...]) -> LeafRules:
+        rules = self._known.get((leaf, user, groups))
         if rules is None:
-            rules = self._known[leaf, user] = self._work_out(leaf, user)
+            rules = self._known[leaf, user, groups] = self._work_out(leaf, user, groups or (user,))
         return rules
 
-    def _work_out(self, leaf: str, user: str) -> LeafRules:
-        configured = [self._queues[path] for path in paths_up(leaf) if path in self._queues]
+    def _work_out(self, leaf: str, user: str, groups: tuple[str, ...]) -> LeafRules:
+        configured = [self._queues[path] for path in _paths_up(leaf) if path in self._queues]
         settings = {queue.path: queue.settings for queue in configured}
         if leaf not in settings and configured[0].template:
             settings = {leaf: configured[0].template, **settings}
@@ -61,11 +61,17 @@ class QueueRules:
             for path, each in settings.items()
             if each.maximum
         ]
+        # An application counts against one group: the first of its own, else `*`, in the nearest queue that has either.
+        named = ([group for limit in queue.limits for group in limit.groups] for queue in configured)
+        group = next((group for names in named for group in names if group in groups or group == "*"), None)
         for queue in configured:
-            limit = next((limit for name in (user, "*") for limit in queue.limits if name in limit.users), None)
-            if limit and limit.max_resources:
-                owner = f"the limit of user {user} in {queue.path}"
-                ceilings.append(Ceiling(limit.max_resources, Cause.USER_LIMIT, owner))
+            for owner, limits in (
+                (f"user {user}", (limit for name in (user, "*") for limit in queue.limits if name in limit.users)),
+                (f"group {group}", (limit for limit in queue.limits if group in limit.groups)),
+            ):
+                if (limit := next(limits, None)) and limit.max_resources:
+                    where = f"the limit of {owner} in {queue.path}"
+                    ceilings.append(Ceiling(limit.max_resources, Cause.USER_LIMIT, where))
 
         delay_ns = None
         if self._partition.preemption and any(each.guaranteed for each in settings.values()):
@@ -73,7 +79,7 @@ class QueueRules:
         return LeafRules(tuple(ceilings), delay_ns)
 
 
-def paths_up(path: str) -> Iterator[str]:
+def _paths_up(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition(".")[0]

@@ -22,14 +22,15 @@ partitions:
         submitacl: '*'
         queues:
           - name: spark
+            resources: {max: {vcore: 120000, memory: 480Ti}}
             queues:
               - name: etl
-                resources: {max: {vcore: 130000}}
+                resources: {max: {vcore: 105000}}
               - name: adhoc
                 properties: {application.sort.policy: fair}
-                resources: {max: {vcore: 30000}}
+                resources: {max: {vcore: 36000}}
           - name: ray
-            resources: {max: {vcore: 70000}}
+            resources: {max: {vcore: 48000}}
           - name: gpu
             queues:
               - name: training
@@ -62,11 +63,11 @@ _POOLS = (
 )
 _CPU, _GPU = ("general", "highmem"), ("a100", "h100")
 _KINDS = (
-    _Kind("root.spark.etl", 700, 90, 900, ((8, 32, 0), (8, 56, 0), (16, 64, 0)), _CPU, 0.2),
-    _Kind("root.spark.adhoc", 2000, 16, 300, ((4, 16, 0), (8, 32, 0)), _CPU, 0.6),
-    _Kind("root.ray", 500, 40, 900, ((8, 16, 0), (16, 64, 0), (32, 128, 0)), _CPU, 0.45),
-    _Kind("root.gpu.training", 220, 4, 1800, ((88, 900, 8), (44, 400, 4)), _GPU, 0.3),
-    _Kind("root.gpu.inference", 500, 2, 600, ((8, 64, 1), (16, 128, 2)), _GPU, 0.7),
+    _Kind("root.spark.etl", 600, 70, 800, ((8, 32, 0), (16, 64, 0)), _CPU, 0.2),
+    _Kind("root.spark.adhoc", 1500, 24, 360, ((4, 16, 0), (8, 32, 0)), _CPU, 0.6),
+    _Kind("root.ray", 400, 32, 700, ((8, 16, 0), (16, 64, 0), (16, 96, 0)), _CPU, 0.45),
+    _Kind("root.gpu.training", 340, 5, 1300, ((88, 900, 8), (44, 400, 4)), _GPU, 0.3),
+    _Kind("root.gpu.inference", 500, 2, 600, ((8, 64, 1), (16, 128, 2)), _GPU, 0.45),
 )
 
 

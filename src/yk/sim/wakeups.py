@@ -32,14 +32,14 @@ class Wakeups:
         """Some ask may start to preempt at this time."""
         heapq.heappush(self._deadlines, time_ns)
 
-    def next_ns(self, now_ns: int) -> int | None:
-        """When to schedule again if no job arrives or ends first. None if no timer could start a task."""
+    def next_ns(self, now_ns: int, event_ns: int | None) -> int | None:
+        """When to schedule again: for the next arrival or end, or for a timer before it that could start a task."""
         while self._deadlines and self._deadlines[0] <= now_ns:
             self.note_change(max(self._changed_ns, heapq.heappop(self._deadlines)))
         due = self._scheduler.next_wakeup_ns()
-        if due is None:
-            return None
-        times = self._deadlines[:1]
+        if due is None or (event_ns is not None and event_ns <= due):
+            return event_ns
+        times = self._deadlines[:1] + ([] if event_ns is None else [event_ns])
         settled_ns = self._changed_ns + self._round_ns
         self._in_vain += 1
         if due <= settled_ns:

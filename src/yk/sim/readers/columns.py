@@ -13,7 +13,6 @@ T = TypeVar("T")
 
 _RESOURCE = "resource:"
 _NUMERIC_FIELDS = ("submit", "duration", "tasks", "count", "priority", "resources")
-_NO_VALUE = frozenset(("-", "n/a", "N/A", "#N/A", "NA", "null", "NULL"))
 _CACHED_CELLS = 4096
 _SUSPICIOUS_MEMORY = 2**20
 
@@ -85,7 +84,7 @@ class Columns:
 
         @lru_cache(_CACHED_CELLS)
         def read_cell(text: str) -> T:
-            if default is not None and (not text or text in _NO_VALUE):
+            if default is not None and text in ("", "-"):
                 return default
             if not text:
                 raise UnusableValueError(f"{heading} is empty")

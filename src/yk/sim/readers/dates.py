@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from unicodedata import normalize
 
 from yk.sim.errors import AmbiguousValueError, UnusableValueError, quoted
 
@@ -41,7 +42,7 @@ class Dates:
         """None if the text does not look like a date. One without a zone is in UTC."""
         if len(text) > _MAX_LENGTH or text.isdigit():
             return None
-        lowered = text.lower()
+        lowered = normalize("NFKC", text).lower()
         match = next(filter(None, (form.fullmatch(lowered) for form in _FORMS)), None)
         if match is None:
             return None

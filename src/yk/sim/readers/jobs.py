@@ -1,11 +1,12 @@
 """Our own CSV format for jobs."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from yk.quantity import INT64_MAX
 from yk.sim.bounds import MAX_SECONDS
+from yk.sim.errors import quoted
 from yk.sim.model import SECOND_NS, Selector, Workload
 from yk.sim.readers.amounts import read_selector
 from yk.sim.readers.columns import RESOURCE_HEADINGS, Columns, headings
@@ -32,6 +33,7 @@ HEADINGS = (
         selector="nodeselector selector",
     )
 )
+_DAY_NUMBER = re.compile(r"4[0-9]{4}([.,][0-9]+)?")  # 2009 to 2036
 _ANY_NODE: Selector = ()
 _NO_GROUPS: tuple[str, ...] = ()
 
@@ -58,11 +60,34 @@ def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
 
     def read_row(cells: list[str]) -> tuple[bool, JobRow]:
         is_date, submit_ns = submit(cells)
-        work = duration(cells), tasks(cells), size(cells)
-        placing = queue(cells), user(cells), groups(cells), priority(cells), selector(cells)
-        return is_date, JobRow(name(cells), submit_ns, *work, *placing)
+        return is_date, JobRow(
+            name(cells),
+            submit_ns,
+            duration(cells),
+            tasks(cells),
+            size(cells),
+            queue(cells),
+            user(cells),
+            groups(cells),
+            priority(cells),
+            selector(cells),
+        )
 
-    return to_workload(sheet, _on_one_time_line(sheet, list(sheet.convert(read_row))), columns.warnings)
+    rows = list(sheet.convert(read_row))
+    if rows and not columns.unit("submit") and _are_day_numbers(columns.cells("submit")):
+        problem = f"{quoted(next(filter(None, columns.cells('submit'))))} may be seconds or a spreadsheet's day number"
+        raise sheet.error(rows[0][0], f"{problem}; head the column submit_s or submit_days")
+    return to_workload(sheet, _on_one_time_line(sheet, rows), columns.warnings)
+
+
+def _are_day_numbers(cells: Iterable[str]) -> bool:
+    """A date cell that has lost its format shows days since 1900, with the time of day as a fraction."""
+    fractions = False
+    for cell in filter(None, cells):
+        if not (match := _DAY_NUMBER.fullmatch(cell)):
+            return False
+        fractions |= bool(match[1])
+    return fractions
 
 
 def _group_names(text: str) -> tuple[str, ...]:
@@ -71,7 +96,7 @@ def _group_names(text: str) -> tuple[str, ...]:
 
 def _queue_path(text: str) -> str:
     """`team.etl` is a path below the root. A single name is left for the placement rules to put somewhere."""
-    path = text.lower()
+    path = text.lower().strip(".")
     return f"root.{path}" if "." in path and not path.startswith("root.") else path
 
 

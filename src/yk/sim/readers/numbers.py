@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import cached_property
+from unicodedata import normalize
 
 from yk.sim.errors import AmbiguousValueError, UnusableValueError, quoted
 
 _MAX_LENGTH = 40
-_SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[ '\u2019\u00a0\u202f_](?=[0-9]{3}(?![0-9]))")
+_SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[ '\u2019_](?=[0-9]{3}(?![0-9]))")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _SPELLINGS = {
     mark: re.compile(
@@ -28,7 +29,7 @@ class Numbers:
 
     def decimal(self, text: str) -> Decimal:
         if len(text) <= _MAX_LENGTH:
-            bare = _SPACED_THOUSANDS.sub("", text).replace("\u2212", "-")
+            bare = _SPACED_THOUSANDS.sub("", normalize("NFKC", text)).replace("\u2212", "-")
             for mark in self._settle(bare) if _EITHER.fullmatch(bare) else ".,":
                 if _SPELLINGS[mark].fullmatch(bare):
                     return Decimal(bare.replace("," if mark == "." else ".", "").replace(",", "."))

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -50,8 +51,11 @@ class Sheet:
     def convert(self, read_row: Callable[[list[str]], T]) -> Iterator[tuple[int, T]]:
         """The line and reading of each usable row. The others go to `skipped`."""
         width = len(self.headings)
+        last_line = next(line for line in range(len(self._lines), 0, -1) if heading_key(self._lines[line - 1]))
         for line, cells in self._rows():
             try:
+                if line == last_line and any(heading_key(cell) in _TOTALS for cell in cells):
+                    raise UnusableValueError("it looks like a row of totals")
                 if len(cells) > width and any(cells[width:]):
                     raise UnusableValueError(
                         f"it has more cells than the header's {width}; put quotes around a cell that holds "

@@ -1,0 +1,40 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from yk.cli import app
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def command():
+    return lambda *arguments: CliRunner().invoke(app, ["simulate", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture
+def summary_of(command):
+    def summary_of(*arguments):
+        outcome = command("--json", *arguments)
+        assert outcome.exit_code == 0, outcome.output
+        return json.loads(outcome.stdout)
+
+    return summary_of
+
+
+@pytest.fixture
+def alibaba():
+    if not os.environ.get("YK_DATA"):
+        pytest.skip("YK_DATA is not set to the folder that holds traces/alibaba-gpu-v2023")
+    return Path(os.environ["YK_DATA"], "traces", "alibaba-gpu-v2023")

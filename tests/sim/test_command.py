@@ -1,0 +1,116 @@
+import csv
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from yk.sim.reports import jobs_csv
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FILES = ["--nodes", EXAMPLES / "nodes.csv", "--jobs", EXAMPLES / "jobs.csv"]
+
+
+@pytest.fixture
+def files(write):
+    return lambda jobs: ["--nodes", write("nodes.csv", "name,cpu\n=n,1\n"), "--jobs", write("jobs.csv", jobs)]
+
+
+def test_the_example_files(summary_of):
+    first, second = (summary_of(*FILES, "--config", EXAMPLES / "queues.yaml") for _ in range(2))
+    assert [first[key] for key in ("nodes", "jobs", "started", "never_started", "skipped")] == [8, 8, 7, 1, 0]
+    assert first["preemptions"] > 0
+    assert first | {"timing": None} == second | {"timing": None}
+
+
+def test_speedup_compresses_arrivals_only(summary_of, files):
+    arguments = files("submit,duration,cpu\n1000,60,1\n1100,60,1\n")
+    assert summary_of(*arguments)["mean_wait_s"] == 0
+    assert summary_of(*arguments, "--speedup", 10)["mean_wait_s"] == 25
+
+
+def test_warnings_stay_off_standard_output(command, files):
+    outcome = command("--json", *files("submit,duration,cpu,notes\n0,1,1,x\n"))
+    assert outcome.stdout.startswith("{")
+    assert outcome.stderr.startswith("warning: ")
+    assert outcome.stderr.count("\n") == 1
+
+
+def test_names_stay_text(command, files, tmp_path):
+    jobs = "job,submit,duration,cpu,user\n[/bold]:fire:\x1b[2J\x9b,0,1,9,u\n=1+1,0,1,1,@x;+y\nbad,\x1b,1,1,u\n"
+    outcome = command(*files(jobs), "--out", tmp_path / "out.csv")
+    assert r"[/bold]:fire:\x1b[2J\x9b: a task needs vcore=9" in outcome.stdout
+    assert "jobs.csv:4: submit" in outcome.stdout
+    assert not {"\x1b", "\x9b"} & set(outcome.stdout)
+    stuck, formula = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert (stuck["status"], stuck["start_s"]) == ("never_started", "")
+    assert [formula[key] for key in ("job", "user", "node", "finish_s")] == ["'=1+1", "'@x;'+y", "'=n", "1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (FILES[:2], "give both --nodes and --jobs"),
+        ([*FILES[:3], "absent.csv"], "absent.csv: cannot read the file"),
+        ([*FILES[:3], EXAMPLES / "nodes.csv"], "no column for submit or duration"),
+        ([*FILES, "--config", EXAMPLES / "jobs.csv"], "jobs.csv"),
+        ([*FILES, "--speedup", "0"], "above zero"),
+        ([*FILES, "--speedup", "nan"], "above zero"),
+        ([*FILES, "--speedup", "1e-300"], "past the limit"),
+        ([*FILES, "--out", EXAMPLES], "not an ordinary file"),
+        ([*FILES, "--out", EXAMPLES / "absent" / "out.csv"], "there is no folder"),
+    ],
+)
+def test_an_error_is_one_line(command, arguments, message):
+    outcome = command(*arguments)
+    assert (outcome.exit_code, outcome.stdout, outcome.stderr.count("\n")) == (1, "", 1)
+    assert message in outcome.stderr
+
+
+def test_a_run_past_the_end_of_the_clock(command, files):
+    outcome = command(*files("submit,duration,cpu,tasks\n0,4000000000,1,3\n"))
+    assert outcome.exit_code == 1
+    assert "past the limit" in outcome.stderr
+
+
+def test_out_never_replaces_an_input(command, files, tmp_path):
+    jobs = "submit,duration,cpu\n0,1,1\n"
+    arguments = files(jobs)
+    (tmp_path / "link.csv").symlink_to(tmp_path / "jobs.csv")
+    assert "one of the input files" in command(*arguments, "--out", tmp_path / "link.csv").stderr
+    assert (tmp_path / "jobs.csv").read_text() == jobs
+
+
+def test_a_failed_write_leaves_the_old_file(command, write, tmp_path, monkeypatch):
+    def fill_the_disk(result, file):
+        file.write("half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(jobs_csv, "write_jobs", fill_the_disk)
+    out = write("out.csv", "old")
+    assert "No space left" in command(*FILES, "--out", out).stderr
+    assert (list(tmp_path.iterdir()), out.read_text()) == ([out], "old")
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    arguments = [sys.executable, "-m", "yk", "simulate", "--json", *FILES]
+    with subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ) as run:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # Linux's way to say that the other end has closed
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        assert run.stdout.read().startswith(b"{")
+    assert b"Simulating" in shown
+
+
+def test_other_commands_start_without_the_simulator():
+    code = "import sys, yk.cli; print([name for name in sys.modules if name.startswith(('yk.sim', 'rich'))])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

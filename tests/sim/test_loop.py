@@ -1,0 +1,120 @@
+"""Small runs whose every start can be worked out on paper."""
+
+import pytest
+
+import yk
+from yk.sim.inputs import load_inputs
+from yk.sim.loop import simulate
+from yk.sim.summary import summarise
+
+HEADER = "job,submit,duration,tasks,resources,queue,user,priority,selector\n"
+FOUR_CORES = "name,resources,labels\nn,cpu=4 memory=8Gi,zone=a\n"
+
+
+@pytest.fixture
+def run(write):
+    def run(jobs, queues=None, nodes=FOUR_CORES, partition=""):
+        text = (
+            f"partitions: [{{name: default, {partition} queues: [{{name: root, submitacl: '*', queues: {queues}}}]}}]"
+        )
+        config = yk.Config.parse(text) if queues else None
+        return simulate(*load_inputs(write("nodes.csv", nodes), write("jobs.csv", HEADER + jobs), config))
+
+    return run
+
+
+def starts(result):
+    return [None if start < 0 else start / 1e9 for start in result.start_ns.tolist()]
+
+
+def test_waits_and_utilisation(run):
+    result = run("late,10,50,1,cpu=2\nearly,0,100,2,cpu=2\ninstant,200,0,3,cpu=4\n")
+    summary = summarise(result)
+    assert starts(result) == [100, 0, 200]
+    assert (summary.mean_wait_s, summary.median_wait_s, summary.max_wait_s) == (30, 0, 90)
+    assert (summary.makespan_s, summary.allocations) == (200, 6)
+    cores = summary.utilisation["vcore"]
+    assert (cores.mean, cores.peak) == ((400 + 100) / 800, 1)
+    assert cores.timeline == [1] * 20 + [0.5] * 10 + [0] * 10
+
+
+def test_tasks_run_in_waves_and_priority_goes_first(run):
+    result = run("low,0,10,1,cpu=4,q,u,0\nhigh,0,10,3,cpu=2,q,u,5\n")
+    assert starts(result) == [20, 0]
+    assert (result.finish_ns / 1e9).tolist() == [30, 20]
+
+
+def test_a_preempted_task_starts_again_and_its_work_is_lost(run):
+    queues = "[{name: a}, {name: b, resources: {guaranteed: {vcore: 2}}}]"
+    result = run("victim,0,1000,2,cpu=2,a\nowner,100,50,1,cpu=2,b\n", queues)
+    summary = summarise(result)
+    assert starts(result) == [0, 130]
+    assert (result.finish_ns / 1e9).tolist() == [1180, 180]
+    assert (summary.preemptions, summary.lost_task_s, summary.lost_resource_s) == (1, 130, {"vcore": 260})
+
+
+def test_a_long_preemption_delay_is_kept(run):
+    queues = "[{name: a}, {name: b, resources: {guaranteed: {vcore: 2}}, properties: {preemption.delay: 10h}}]"
+    assert starts(run("victim,0,30d,2,cpu=2,a\nowner,100,50,1,cpu=2,b\n", queues)) == [0, 36100]
+
+
+def test_hopeless_retries_are_not_followed(run):
+    queues = "[{name: a, properties: {preemption.policy: disabled}}, {name: b, resources: {guaranteed: {vcore: 2}}}]"
+    result = run("safe,0,3650d,1,cpu=4,a\nowner,1,50,1,cpu=2,b\n", queues)
+    assert starts(result) == [0, 3650 * 86400]
+    assert result.schedule_calls < 200
+
+
+def test_a_job_that_backs_off_starts_when_its_timer_ends(run):
+    properties = "{application.unschedasks.backoff: '1', application.unschedasks.backoff.delay: 10m}"
+    nodes = "name,count,cpu\nn,2,3\n"
+    result = run("a,0,100,2,cpu=2,q\nb,1,10,3,cpu=2,q\n", f"[{{name: q, properties: {properties}}}]", nodes)
+    assert starts(result) == [0, 601]
+
+
+def test_each_job_that_cannot_start_has_its_reason(run):
+    queues = """[
+        {name: small, resources: {max: {vcore: 1}}},
+        {name: q, limits: [{limit: u, users: [sue], maxresources: {vcore: 1}},
+                           {limit: g, groups: [bob], maxresources: {vcore: 1}}]}]"""
+    nodes = FOUR_CORES + "m,cpu=1 memory=64Gi,\n"
+    expected = {
+        "cpu=5,q": ("no_node", "vcore=5, and no node has more than 4"),
+        "fpga=1,q": ("no_node", "no node has any"),
+        "cpu=2 memory=16Gi,q": ("no_node", "no node has all of that"),
+        "cpu=1,q,u,0,zone=b": ("no_node", "no node matches zone=b"),
+        "memory=16Gi,q,u,0,zone=a": ("no_node", "no node with zone=a has more than 8Gi"),
+        "cpu=2,small": ("queue_maximum", "the maximum of root.small is 1"),
+        "cpu=2,q,sue": ("user_limit", "user sue in root.q is 1"),
+        "cpu=2,q,bob": ("user_limit", "group bob in root.q is 1"),
+        "cpu=1,absent": ("refused", "root.absent does not exist"),
+    }
+    summary = summarise(run("".join(f"j,0,10,1,{rest}\n" for rest in [*expected, "cpu=2,q"]), queues, nodes))
+    assert (summary.jobs, summary.started, summary.never_started) == (10, 1, 9)
+    for job, (cause, reason) in zip(summary.never_started_jobs, expected.values(), strict=True):
+        assert job.cause == cause
+        assert reason in job.reason
+
+
+def test_a_job_that_the_checks_miss_is_not_waited_on_for_ever(run, monkeypatch):
+    monkeypatch.setattr("yk.sim.intake.exceeded", lambda ceilings, size: None)
+    result = run("j,0,10,1,cpu=2,q\n", "[{name: q, resources: {guaranteed: {vcore: 1}, max: {vcore: 1}}}]")
+    assert [job.cause for job in summarise(result).never_started_jobs] == ["left_waiting"]
+
+
+def test_a_run_in_which_nothing_starts(run):
+    summary = summarise(run("j,5,10,1,cpu=64\n"))
+    assert (summary.started, summary.mean_wait_s, summary.makespan_s) == (0, None, 0)
+
+
+def test_without_a_configuration_every_queue_is_created(run):
+    queues = ["", "root", "team", "Team.ETL", "Data Science", "研究", "开发"]
+    result = run("".join(f"j,0,1,1,cpu=1,{queue},José Núñez\n" for queue in queues))
+    assert not result.obstacles
+    assert result.queues[:5] == ["root.default"] * 2 + ["root.team.default", "root.team.etl", "root.data_science"]
+    assert result.queues[5] != result.queues[6]
+
+
+def test_the_queue_is_also_the_namespace_tag_and_no_directory_is_asked(run):
+    partition = "usergroupresolver: {type: os}, placementrules: [{name: tag, value: namespace, create: true}],"
+    assert run("j,0,1,1,cpu=1,web,no-such-user\n", "[{name: a}]", partition=partition).queues == ["root.web"]
