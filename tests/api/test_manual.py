@@ -1,0 +1,37 @@
+"""The manual's examples run and print what they say, and its tables are complete."""
+
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import yk
+from yk._columns import _DETAILS
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["api.md", "events.md"])
+def test_a_pages_examples_print_what_their_comments_show(name, tmp_path):
+    program = "\n".join(re.findall(r"```python\n(.*?)```", page(name), re.DOTALL))
+    expected = re.findall(r"# => (.*)", program)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, timeout=120)
+    assert expected
+    assert (done.stderr, done.stdout.splitlines()) == ("", expected)
+
+
+def test_every_call_is_in_the_manual():
+    calls = [name for name, _ in inspect.getmembers(yk.Scheduler, inspect.isfunction) if not name.startswith("_")]
+    text = page("api.md") + page("events.md")
+    assert [name for name in calls if not re.search(rf"`{name}[(`]", text)] == []
+
+
+def test_every_kind_of_event_is_in_the_manual():
+    assert [detail for detail in _DETAILS.values() if f"`{detail}`" not in page("events.md")] == []
