@@ -39,6 +39,6 @@ class ManualClock:
 
 
 def to_ns(seconds: object, what: str) -> int:
-    if not isinstance(seconds, numbers.Real) or not (seconds <= MAX_TIME_NS // 10**9 and float(max(seconds, -1)) >= 0):
+    if not isinstance(seconds, numbers.Real) or seconds < 0 or not seconds <= MAX_TIME_NS // 10**9:
         raise InvalidInputError(f"{what} must be a number of seconds between 0 and {MAX_TIME_NS // 10**9}")
     return int(seconds) * 10**9 if isinstance(seconds, numbers.Integral) else round(float(seconds) * 1e9)

@@ -151,7 +151,6 @@ void Engine::signal(App& app, AppEvent event) {
         count_in_queues(app, true);
     } else if (app.state == AppState::kCompleting) {
         count_in_queues(app, false);
-        count_in_limits(app, false);
         timers_.set(app.state_timer, after(now_, kCompletingTimeout), TimerKind::kAppState, &app);
     } else if (app.state == AppState::kCompleted || app.state == AppState::kFailed) {
         clear_asks(app);
@@ -177,6 +176,9 @@ void Engine::after_allocation_ended(App& app, bool placeholder) {
     } else if (app.state == AppState::kResuming) {
         if (placeholder) signal(app, AppEvent::kRun);
     } else if (app.tasks == 0 && app.pending.size() == 0) {
+        // As in YuniKorn, only the end of an allocation frees the user's place at once. An application whose last
+        // ask is withdrawn keeps it until it is Completed.
+        count_in_limits(app, false);
         signal(app, AppEvent::kComplete);
     }
 }

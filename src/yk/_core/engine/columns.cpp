@@ -71,6 +71,7 @@ void Engine::widen() {
     }
     total_capacity_.widen(columns);
     total_asked_.widen(columns);
+    largest_overdue_.widen(columns);
     const auto widen_quota = [columns](Quota& quota) {
         quota.used.widen(columns);
         quota.maximum.widen(columns);

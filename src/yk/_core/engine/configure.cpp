@@ -111,6 +111,7 @@ void Engine::apply_quota(Queue& queue, const Limit& guaranteed, const Limit& max
         queue.quota.maximum = maximum;
         queue.quota.bounded = maximum.names_any();
         openings_.open(queue.quota.room_gate);
+        overdue_at_risk_ = true;
         events_.record({Subject::kQueue, Change::kSet, Detail::kQueueMax, &queue.path}, named_part(maximum));
     }
     if (queue.guaranteed != guaranteed) {

@@ -8,6 +8,7 @@ Engine::Engine(const Options& options)
       checks_(options.strict),
       total_capacity_(kLanes),
       total_asked_(kLanes),
+      largest_overdue_(kLanes),
       index_(free_, capacity_, resources_, options.vectorised),
       openings_(free_, capacity_, index_),
       events_(options.event_capacity, now_) {}
@@ -46,7 +47,7 @@ void Engine::fire(const Timers::Entry& timer) {
             return on_placeholder_timeout(*static_cast<App*>(timer.owner));
         case TimerKind::kReservation: {
             auto& reservation = *static_cast<Reservation*>(timer.owner);
-            reservation.overdue = true;
+            reservation.overdue = overdue_at_risk_ = true;
             return wake(reservation.at_home);
         }
         case TimerKind::kSweep:

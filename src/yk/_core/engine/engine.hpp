@@ -221,7 +221,7 @@ class Engine {
     void wake(Attempt& attempt);
     bool visit_reservations(App& app, Wait& wait);
     bool visit(Attempt& attempt, Wait& wait);
-    bool drop_overdue_reservations();
+    void wake_overdue_reservations();
 
     // gang.cpp
     void join_group(Ask& ask, std::string_view name);
@@ -274,7 +274,8 @@ class Engine {
     List<App, &App::in_queue> finished_;
     size_t finished_count_ = 0;
     std::set<std::pair<Time, std::string_view>> quota_deadlines_;
-    uint64_t overdue_checked_ = 0;  // the version at which overdue reservations were last looked at
+    Amount largest_overdue_;        // no overdue reservation is larger
+    bool overdue_at_risk_ = false;  // a quota may have run out of room for one
 
     Selectors selectors_;
     NodeIndex index_;

@@ -41,8 +41,10 @@ void Engine::book_node(Ask& ask, Sign sign, bool rescore) {
 void Engine::book_usage(Ask& ask, Sign sign) {
     const Row size = size_of(ask);
     App& app = *ask.app;
+    const bool any_overdue = !reservations_.empty() && reservations_.front()->overdue;
     const auto book = [&](Quota& quota) {
         add(quota.used, size, sign);
+        if (any_overdue && !quota.has_room_for(largest_overdue_)) overdue_at_risk_ = true;
         if (sign == kRefund) openings_.open(quota.room_gate);
     };
     add(ask.placeholder ? app.placeholder_allocated : app.allocated, size, sign);
@@ -162,6 +164,7 @@ void Engine::resize(Ask& ask, Row size) {
     rank_path(*ask.app);
     if (ask.state == AskState::kPending) wake(ask);
     if (ask.reservation) {
+        overdue_at_risk_ |= ask.reservation->overdue;
         wake(ask.reservation->at_home);
         if (!ask.requires_node()) wake(ask.reservation->elsewhere);
     }

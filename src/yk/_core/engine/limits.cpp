@@ -27,6 +27,13 @@ const std::string* group_of(const App& app) {
     return nullptr;
 }
 
+// As in YuniKorn, an application keeps its group, or its lack of one, from its first turn until its work is done or
+// a limit on that group is dropped.
+void unsettle_group(Queue& queue, std::string_view group) {
+    for (App& app : queue.apps) app.group_settled &= !app.group || *app.group != group;
+    for (const auto& [_, child] : queue.children) unsettle_group(*child, group);
+}
+
 }  // namespace
 
 // Each user has the wildcard's allowance to themselves. Groups that fall under it share one, as the group "*".
@@ -52,13 +59,15 @@ void Engine::apply_limits(Queue& queue, const std::vector<LimitSpec>& specs) {
             }
         }
         for (const auto& [name, _] : old_rules) {
-            if (!rules.contains(name)) announce(Change::kRemove, name);
+            if (rules.contains(name)) continue;
+            announce(Change::kRemove, name);
+            if (groups) unsettle_group(queue, name);
         }
     }
 }
 
 void Engine::open_accounts(App& app) {
-    const std::string* old_group = std::exchange(app.group, group_of(app));
+    const std::string* old_group = std::exchange(app.group, app.group_settled ? app.group : group_of(app));
     if (old_group != app.group) {
         if (old_group) events_.record({Subject::kUserGroup, Change::kRemove, Detail::kAppLink, old_group, &app.name});
         if (app.group) events_.record({Subject::kUserGroup, Change::kSet, Detail::kAppLink, app.group, &app.name});
@@ -87,9 +96,12 @@ void Engine::open_accounts(App& app) {
     }
 }
 
-// For an application that holds nothing, or for all of them at a reload: the amounts are not refunded.
+// For a reload, or for an application that holds nothing that another could be waiting for.
 void Engine::close_accounts(App& app) {
     for (Account* account : std::exchange(app.accounts, {})) {
+        subtract(account->used, app.allocated);
+        subtract(account->used, app.placeholder_allocated);
+        account->applications -= app.counted_by_limits;
         if (--account->holders > 0) continue;
         openings_.forget(*account);
         Queue& queue = queues_[account->queue->slot];
@@ -105,6 +117,10 @@ void Engine::count_in_limits(App& app, bool counted) {
         if (!counted) openings_.open(account->application_gate);
     }
     if (counted && app.held_by_limits) wake_app(app);
+    app.group_settled = counted;
+    if (counted || app.placeholders || app.group == group_of(app)) return;
+    close_accounts(app);
+    open_accounts(app);
 }
 
 void Engine::count_in_queues(App& app, bool counted) {
@@ -133,6 +149,7 @@ Quota* Engine::full_account_for(const App& app) {
 
 // If not, `wait` says for which count to fall.
 bool Engine::may_run(App& app, Wait& wait) {
+    app.group_settled = true;
     Quota *queue = full_queue_for(app), *account = full_account_for(app);
     if (std::exchange(app.held_by_queue, queue) != bool(queue)) {
         events_.record(

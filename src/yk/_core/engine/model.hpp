@@ -226,6 +226,7 @@ struct App {
     AppState state = AppState::kNew;
     bool counted_by_queue = false;  // against `maxapplications`: running, or accepted and already served
     bool counted_by_limits = false;
+    bool group_settled = false;  // a reload leaves `group` alone
     bool counts_failures = false;                        // has enough asks to reach the back-off
     bool held_by_queue = false, held_by_limits = false;  // as last told in an event
     bool hard_gang = false;

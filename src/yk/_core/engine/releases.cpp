@@ -27,8 +27,10 @@ Status Engine::release(std::string_view app_name, std::string_view key) {
 Status Engine::release_all(std::string_view name) {
     App* app = find_app(name);
     if (!app) return Status::kUnknownApplication;
-    if (app->asks.empty()) return Status::kOk;
+    const bool held_nothing = app->asks.empty();
     clear_asks(*app);
+    count_in_limits(*app, false);
+    if (held_nothing) return Status::kOk;
     after_allocation_ended(*app, true);
     if (app->queue) complete_if_idle(*app);
     return Status::kOk;

@@ -89,16 +89,15 @@ bool Engine::visit(Attempt& attempt, Wait& wait) {
     return node;
 }
 
-// An overdue reservation goes once its quota has no room for it, and a quota that fills wakes nobody.
-bool Engine::drop_overdue_reservations() {
-    if (std::exchange(overdue_checked_, version_) == version_) return false;
-    std::vector<Reservation*> hopeless;
+// An overdue reservation goes once its quota has no room for it, and a quota that fills wakes nobody of itself.
+void Engine::wake_overdue_reservations() {
+    overdue_at_risk_ = false;
+    largest_overdue_.reset();
     for (Reservation& reservation : reservations_) {
         if (!reservation.overdue) break;
-        if (quota_obstacle(*reservation.ask)) hopeless.push_back(&reservation);
+        raise_to(largest_overdue_, size_of(*reservation.ask));
+        if (quota_obstacle(*reservation.ask)) wake(reservation.at_home);
     }
-    for (Reservation* reservation : hopeless) displace(*reservation);
-    return !hopeless.empty();
 }
 
 }  // namespace yk

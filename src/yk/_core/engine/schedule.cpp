@@ -18,10 +18,11 @@ bool Engine::schedule(size_t steps) {
 
 bool Engine::step() {
     if (options_.exhaustive) rebuild_orders();
+    if (overdue_at_risk_) wake_overdue_reservations();
     for (const Pass pass : kPasses) {
         if (root_->child_order[pass].size() + root_->app_order[pass].size() > 0 && visit(*root_, pass)) return true;
     }
-    return drop_overdue_reservations();
+    return false;
 }
 
 // A member that waits for no opening leaves the order until something wakes it.

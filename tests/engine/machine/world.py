@@ -1,0 +1,249 @@
+"""Every operation, with arguments drawn from a `random.Random`, applied to the engine and to its plain twin.
+
+The twin parks nothing, scans every node and uses no vector instructions. The two must never differ.
+"""
+
+import yk
+from engine.machine.caller import Caller
+from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometimes
+
+NODES = [f"n{i}" for i in range(5)]
+APPS = [f"app{i}" for i in range(7)]
+KEYS = [f"k{i}" for i in range(8)]
+RARE_RESOURCES = [f"rare{i}" for i in range(8)]  # enough to outgrow the engine's inline vectors
+BAD_VALUES = [None, "", "a\0b", -1, 2**70, float("nan"), b"x", [[]], {"vcore": -1}, {"vcore": "lots"}, {1: 1}, "\ud800"]
+
+
+class PlainScheduler(yk.Scheduler):
+    _exhaustive = True
+    _vectorised = False
+
+
+def random_size(rng):
+    size = {"vcore": rng.randint(1, 4), "memory": rng.randint(0, 3)}
+    if sometimes(rng, 10):
+        size["gpu"] = 1
+    if sometimes(rng, 2):
+        size[rng.choice(RARE_RESOURCES)] = 1
+    return size
+
+
+def random_capacity(rng):
+    capacity = {"vcore": rng.randint(3, 8), "memory": rng.randint(3, 10), "gpu": rng.randint(0, 2)}
+    return capacity | {name: 1 for name in RARE_RESOURCES if sometimes(rng, 8)}
+
+
+def random_labels(rng):
+    return {"zone": rng.choice("xyz")}
+
+
+def outcome_of(scheduler, method, args, kwargs):
+    try:
+        return getattr(scheduler, method)(*args, **kwargs)
+    except yk.InvariantError:
+        raise
+    except yk.Error as error:
+        return error
+
+
+def comparable(result):
+    """Slots are reused as events are forgotten, and the twin tells of more obstacles, so rows may differ."""
+    if isinstance(result, yk.Rows):
+        return [(ask.app, ask.key) for ask in result]
+    return result if isinstance(result, yk.Decisions) else repr(result)
+
+
+class World:
+    def __init__(self, rng):
+        self.clock = yk.ManualClock()
+        config = random_config(rng)
+        # A small ring, so that slots are reused within a short run.
+        options = {"clock": self.clock, "strict": True, "event_capacity": rng.choice([0, 7, 50])}
+        self.scheduler, self.twin = yk.Scheduler(config, **options), PlainScheduler(config, **options)
+        self.caller = Caller()
+        self.history = [config.text]
+        for name in NODES[:3]:
+            self.call("add_node", name, random_capacity(rng), labels=random_labels(rng))
+
+    def call(self, method, *args, **kwargs):
+        self.history.append((self.clock.now_ns(), method, args, kwargs))
+        result, twins = (outcome_of(each, method, args, kwargs) for each in (self.scheduler, self.twin))
+        assert comparable(result) == comparable(twins), f"{comparable(result)} != {comparable(twins)}"
+        if method == "schedule":
+            self.caller.note(result)
+        return result
+
+    def collect(self):
+        self.call("schedule", max_steps=0)
+
+    def check(self):
+        self.scheduler.audit()
+        self.collect()
+        snapshot = self.scheduler.snapshot()
+        self.caller.check(snapshot)
+        assert snapshot.reservations == self.twin.reservations()
+        return snapshot
+
+    def release_everything(self):
+        """Every account must then be zero."""
+        for app in APPS:
+            self.call("release_all", app)
+        for key in KEYS:
+            self.call("release_foreign", key)
+        snapshot = self.check()
+        assert (snapshot.asks, snapshot.reservations, snapshot.usage) == ([], [], [])
+        assert all(node.free == node.capacity for node in snapshot.nodes)
+        assert not any(queue.allocated or queue.pending or queue.preempting for queue in snapshot.queues)
+        self.clock.advance(31)
+        assert not any(queue.running_applications for queue in self.scheduler.queues())
+
+    def pick_task(self, rng):
+        if self.caller.running and sometimes(rng, 75):
+            return rng.choice(sorted(self.caller.running))
+        return rng.choice(APPS), rng.choice(KEYS)
+
+    def reload(self, rng):
+        self.call("reload", random_config(rng))
+
+    def add_node(self, rng):
+        labels = random_labels(rng)
+        self.call("add_node", rng.choice(NODES), random_capacity(rng), labels=labels, drained=sometimes(rng, 10))
+
+    def change_node(self, rng):
+        method, *args = rng.choice(
+            [
+                ("undrain_node",),
+                ("undrain_node",),
+                ("drain_node",),
+                ("remove_node",),
+                ("resize_node", random_capacity(rng)),
+                ("label_node", random_labels(rng)),
+            ]
+        )
+        self.call(method, rng.choice(NODES), *args)
+
+    def foreign(self, rng):
+        if sometimes(rng, 60):
+            self.call("release_foreign", rng.choice(KEYS[:2]))
+        else:
+            self.call("add_foreign", rng.choice(KEYS[:2]), rng.choice(NODES), random_size(rng))
+
+    def add_application(self, rng, **options):
+        app = rng.choice(APPS)
+        if sometimes(rng, 10):
+            options["tags"] = {"namespace.resourcequota": f'{{"resources":{{"vcore":{{"value":{rng.randint(2, 9)}000}}}}}}'}
+        groups = [group for group in GROUPS if sometimes(rng, 50)]
+        self.call("add_application", app, queue=rng.choice(QUEUES), user=rng.choice(USERS), groups=groups, **options)
+        return app
+
+    def add_gang(self, rng):
+        size, count = random_size(rng), rng.randint(1, 3)
+        app = self.add_application(
+            rng,
+            placeholder_ask={name: count * amount for name, amount in size.items()},
+            gang_style=rng.choice(["Soft", "Hard"]),
+            placeholder_timeout_s=rng.choice([4, 60]),
+        )
+        self.call("add_asks", app, [f"ph{i}" for i in range(count)], size, task_group="g", placeholder=True)
+
+    def remove_application(self, rng):
+        self.call(rng.choice(["remove_application", "release_all"]), rng.choice(APPS))
+
+    def ask_options(self, rng):
+        choices = [
+            (30, "priority", [-1, 1, 2]),
+            (50, "may_preempt", [True]),
+            (10, "preemptible", [False]),
+            (10, "originator", [True]),
+            (15, "node_selector", [{"zone": "x"}, {"zone": ["y", "z"]}]),
+            (6, "required_node", NODES),
+            (5, "node", NODES),
+            (25, "task_group", ["g", "g", "h"]),
+            (4, "placeholder", [True]),
+            (5, "created_ns", [0]),
+        ]
+        return {name: rng.choice(values) for chance, name, values in choices if sometimes(rng, chance)}
+
+    def add_ask(self, rng):
+        self.call("add_ask", rng.choice(APPS), rng.choice(KEYS), random_size(rng), **self.ask_options(rng))
+
+    def add_asks(self, rng):
+        keys = [rng.choice(KEYS) for _ in range(rng.randint(0, 5))]
+        sizes = [rng.choice(BAD_VALUES) if sometimes(rng, 5) else random_size(rng) for _ in keys]
+        self.call("add_asks", rng.choice(APPS), keys, sizes, **self.ask_options(rng))
+
+    def release(self, rng):
+        self.call("release", *self.pick_task(rng))
+
+    def confirm(self, rng):
+        """Late, repeated and reordered."""
+        self.collect()
+        for task in [self.pick_task(rng), *(task for task in sorted(self.caller.to_confirm) if not sometimes(rng, 30))]:
+            self.collect()
+            awaited = task in self.caller.to_confirm
+            assert self.call("confirm", *task) == awaited
+            if awaited:
+                self.caller.forget(task)
+
+    def hand_back(self, rng):
+        self.collect()
+        task = self.pick_task(rng)
+        awaited = task in self.caller.to_confirm
+        self.call("hand_back", *task, bar_node=sometimes(rng, 50))
+        if awaited:
+            self.caller.forget(task)
+
+    def wait(self, rng):
+        self.clock.advance(rng.choice([0.001, 1, 1, 2.5, 2.5, 6, 16, 31, 7300]))
+
+    def schedule(self, rng):
+        before = {node.name: node.free for node in self.scheduler.snapshot().nodes}
+        self.call("schedule")
+        for node in self.scheduler.snapshot().nodes:
+            overfilled = [name for name, free in node.free.items() if free < min(before[node.name].get(name, 0), 0)]
+            assert not overfilled, f"{node.name} was overfilled"
+
+    def read(self, rng):
+        self.call("demand")
+        self.call("application", rng.choice(APPS))
+        events = self.scheduler.events().events
+        assert all(event.object for event in events)
+
+    def bad_input(self, rng):
+        method, *args = rng.choice(
+            [
+                ("add_node", "fresh", {"vcore": 1}),
+                ("resize_node", rng.choice(NODES), {"vcore": 1}),
+                ("add_ask", rng.choice(APPS), "fresh", {"vcore": 1}),
+                ("add_foreign", "fresh", rng.choice(NODES), {"vcore": 1}),
+                ("release", *self.pick_task(rng)),
+                ("hand_back", *self.pick_task(rng)),
+                ("remove_node", rng.choice(NODES)),
+                ("reload", None),
+            ]
+        )
+        args[rng.randrange(len(args))] = rng.choice(BAD_VALUES)
+        before = self.scheduler.snapshot()
+        assert isinstance(self.call(method, *args), yk.InvalidInputError)
+        assert self.scheduler.snapshot() == before
+
+
+# How often each comes up.
+OPERATIONS = {
+    World.schedule: 10,
+    World.add_ask: 8,
+    World.add_asks: 4,
+    World.wait: 5,
+    World.release: 4,
+    World.confirm: 4,
+    World.add_application: 3,
+    World.add_gang: 2,
+    World.change_node: 2,
+    World.add_node: 1,
+    World.foreign: 1,
+    World.hand_back: 1,
+    World.remove_application: 1,
+    World.reload: 1,
+    World.read: 1,
+    World.bad_input: 1,
+}
