@@ -1,6 +1,17 @@
 """yk: a cluster resource scheduler that makes Apache YuniKorn's decisions. Only the names listed here are public."""
 
 from yk.admission import LdapResolver
+from yk.advice import (
+    Change,
+    ChangeKind,
+    DryRun,
+    Explanation,
+    NodeCensus,
+    Obstacle,
+    ObstacleKind,
+    PreemptionOutlook,
+    Victim,
+)
 from yk.clock import Clock, ManualClock
 from yk.config import Config
 from yk.errors import (
@@ -29,6 +40,7 @@ from yk.records import (
     ReleaseReason,
     Reservation,
     StateChange,
+    TaskGroup,
     Usage,
 )
 from yk.resources import ResourceTable
@@ -45,23 +57,31 @@ __all__ = [
     "ApplicationState",
     "Ask",
     "AskState",
+    "Change",
+    "ChangeKind",
     "Clock",
     "Config",
     "ConfigError",
     "ConfigProblem",
     "Decisions",
+    "DryRun",
     "Error",
     "Event",
     "EventChange",
     "EventPage",
     "EventType",
+    "Explanation",
     "InvalidInputError",
     "InvariantError",
     "LdapResolver",
     "ManualClock",
     "Node",
+    "NodeCensus",
     "NotFoundError",
+    "Obstacle",
+    "ObstacleKind",
     "Partition",
+    "PreemptionOutlook",
     "Queue",
     "Refusal",
     "Release",
@@ -74,5 +94,7 @@ __all__ = [
     "Snapshot",
     "StateChange",
     "Subscription",
+    "TaskGroup",
     "Usage",
+    "Victim",
 ]

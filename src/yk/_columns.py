@@ -82,6 +82,23 @@ def _seconds(raw: NDArray[np.float64], names: _Names) -> list[dict[str, float]]:
     ]
 
 
+def _histories(raw: NDArray[np.uint8], names: _Names) -> list[tuple[tuple[records.ApplicationState, int], ...]]:
+    states = list(records.ApplicationState)
+    return [
+        tuple((states[int(state)], int(time)) for state, time in zip(items[::2], items[1::2], strict=True))
+        for items in _items(raw, names)
+    ]
+
+
+def _task_groups(raw: NDArray[np.uint8], names: _Names) -> list[tuple[records.TaskGroup, ...]]:
+    def read(items: tuple[str, ...]) -> records.TaskGroup:
+        asked, replaced, timed_out, *size = map(int, items[1:])
+        return records.TaskGroup(items[0], asked, replaced, timed_out, to_mappings(names, np.array([size]), 0)[0])
+
+    width = 4 + len(names)
+    return [tuple(read(items[i : i + width]) for i in range(0, len(items), width)) for items in _items(raw, names)]
+
+
 def _numbered(members: Mapping[int, object]) -> Reader:
     return lambda raw, _: [members[number] for number in raw.tolist()]
 
@@ -93,7 +110,11 @@ _VALUES: dict[object, Reader] = {
     tuple[str, ...]: _items,
     dict[str, str]: _labels,
     int: lambda raw, _: raw.tolist(),
+    int | None: lambda raw, _: [None if number == INT64_MAX else number for number in raw.tolist()],
     bool: lambda raw, _: raw.astype(bool).tolist(),
+    tuple[tuple[records.ApplicationState, int], ...]: _histories,
+    tuple[records.TaskGroup, ...]: _task_groups,
+    records.ReleaseReason | None: _numbered(dict(enumerate([None, *records.ReleaseReason]))),
     records.Amounts: lambda raw, names: to_mappings(names, raw, 0),
     records.Bounds: lambda raw, names: to_mappings(names, raw, INT64_MAX),
     records.AmountSeconds: _seconds,

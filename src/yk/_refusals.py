@@ -28,6 +28,7 @@ class Status(IntEnum):
     NOT_ALLOCATED = auto()
     NOT_RELEASING = auto()
     PARTITION_REMOVED = auto()
+    PLACEHOLDER_IN_WHOLE_GANG = auto()
 
 
 _WORDING: dict[int, tuple[type[Error], str]] = {
@@ -52,6 +53,7 @@ _WORDING: dict[int, tuple[type[Error], str]] = {
     ),
     Status.NOT_ALLOCATED: (InvalidInputError, "ask {key!r} is not allocated"),
     Status.NOT_RELEASING: (NotFoundError, "the scheduler has not asked for the release of {key!r}"),
+    Status.PLACEHOLDER_IN_WHOLE_GANG: (InvalidInputError, "{app!r} has min_members, so takes no placeholder"),
     Status.PARTITION_REMOVED: (NotFoundError, "the partition has been removed from the configuration"),
 }
 

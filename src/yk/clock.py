@@ -1,10 +1,10 @@
 """Where a scheduler gets the time."""
 
-import numbers
 import time
+from collections.abc import Callable
 from typing import Protocol
 
-from yk._core._records import check_number
+from yk._core._records import check_number, check_seconds
 from yk.errors import InvalidInputError
 
 # The year 2255, which leaves room to add any delay in use.
@@ -39,6 +39,13 @@ class ManualClock:
 
 
 def to_ns(seconds: object, what: str) -> int:
-    if not isinstance(seconds, numbers.Real) or seconds < 0 or not seconds <= MAX_TIME_NS // 10**9:
-        raise InvalidInputError(f"{what} must be a number of seconds between 0 and {MAX_TIME_NS // 10**9}")
-    return int(seconds) * 10**9 if isinstance(seconds, numbers.Integral) else round(float(seconds) * 1e9)
+    return check_seconds(seconds, what, MAX_TIME_NS)
+
+
+def checked_reader(clock: Clock) -> Callable[[], int]:
+    """The clock's `now_ns`; a caller's own has every reading checked."""
+    if type(clock) in (SystemClock, ManualClock):
+        return clock.now_ns
+    if not callable(getattr(clock, "now_ns", None)):
+        raise InvalidInputError("a clock needs a method now_ns()")
+    return lambda: check_number(clock.now_ns(), "the clock's now_ns()", 0, MAX_TIME_NS)

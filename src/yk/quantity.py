@@ -4,6 +4,8 @@ import math
 import numbers
 import re
 
+import numpy as np
+
 from yk.errors import InvalidInputError
 
 INT64_MAX = 2**63 - 1
@@ -85,7 +87,7 @@ def _scale(resource: str, text: str, suffix: str) -> int:
 
 
 def _from_number(resource: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise _invalid(resource, value, f"expected a string or a number, not {type(value).__name__}")
     if value < 0:
         raise _invalid(resource, value, _NEGATIVE)

@@ -30,6 +30,7 @@ class AskState(StrEnum):
     RUNNING = "Running"
     RELEASING = "Releasing"  # keeps its room until its release is confirmed
     FOREIGN = "Foreign"
+    HOLDING = "Holding"  # has its room, and starts with the rest of its gang once their victims are gone
 
 
 class ApplicationState(StrEnum):
@@ -97,6 +98,19 @@ class Queue(Record, frozen=True):
     maximum: Bounds  # its own; the root's is the size of the cluster
     running_applications: int
     max_applications: int  # 0: no bound
+    priority: int  # as its parent sees it; -2**31 with nothing pending
+    started_total: int  # allocations of its own applications, since it was created
+    ended_total: int
+
+
+class TaskGroup(Record, frozen=True):
+    """What has become of the placeholders of one of an application's task groups."""
+
+    name: str
+    asked: int
+    replaced: int
+    timed_out: int  # or ended in any other way
+    resources: Amounts  # of the first
 
 
 class Application(Record, frozen=True):
@@ -113,6 +127,12 @@ class Application(Record, frozen=True):
     preempted_resource_seconds: AmountSeconds
     placeholder_resource_seconds: AmountSeconds
     rejection: str | None
+    limited_group: str | None  # the group whose limits apply; "*" for the wildcard
+    priority: int  # of its first pending ask; -2**31 with none
+    min_members: int
+    peak: Amounts
+    history: tuple[tuple[ApplicationState, int], ...]  # up to 32 changes of state, each with its time
+    task_groups: tuple[TaskGroup, ...]
 
 
 class Ask(Record, frozen=True):
@@ -124,7 +144,12 @@ class Ask(Record, frozen=True):
     priority: int
     placeholder: bool
     task_group: str | None
+    originator: bool
+    required_node: str | None
+    release_reason: ReleaseReason | None
     created_ns: int
+    started_ns: int | None  # or when it was last resized
+    expected_end_ns: int | None
     row: int  # in `ResourceViews`
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from yk._columns import column_readers, empty_column, value_readers
+from yk._core._records import check_name
 from yk.errors import InvalidInputError
 from yk.records import Record
 
@@ -27,7 +28,7 @@ class Rows(Sequence[R]):
 
     def column(self, field: str) -> Any:
         """One field of every record: numbers and flags as an array, amounts as a `ResourceTable`, else a list."""
-        reader = column_readers(self._kind).get(field)
+        reader = column_readers(self._kind).get(check_name(field, "a field's name"))
         if reader is None:
             fields = ", ".join(self._kind.__struct_fields__)
             raise InvalidInputError(f"{self._kind.__name__} has no field {field!r}; it has {fields}")

@@ -1,16 +1,18 @@
 """`Scheduler`: the only door to the engine."""
 
 import threading
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
+from yk._checkpoint import VERSION, PartitionState, State, damaged, seal, to_stored_order, unseal
 from yk._core._engine import Engine
 from yk._core._records import check_name, check_number
 from yk._refusals import MAX_RESOURCES
 from yk.admission import GroupResolver
-from yk.clock import MAX_TIME_NS, Clock, SystemClock
+from yk.clock import Clock, SystemClock, checked_reader
 from yk.config import Config
 from yk.config.model import PartitionConfig
-from yk.errors import ConfigError, ConfigProblem, InvalidInputError, NotFoundError
+from yk.errors import ConfigError, ConfigProblem, InvalidInputError, InvariantError, NotFoundError
 from yk.partition import Partition
 from yk.partition.base import Setup
 
@@ -39,22 +41,31 @@ class Scheduler(Partition):
         strict: bool = False,
     ) -> None:
         config = Config.default() if config is None else config
-        partitions = _partitions_of(config)
-        clock = SystemClock() if clock is None else clock
-        if not callable(getattr(clock, "now_ns", None)):
-            raise InvalidInputError("a clock needs a method now_ns()")
-        check_number(clock.now_ns(), "the clock's now_ns()", 0, MAX_TIME_NS)
+        own = _partitions_of(config).get("default") or config.partitions[0]
+        self._start(config, own, clock, group_resolver, event_capacity, strict)
+        self.reload(config)
+
+    def _start(
+        self,
+        config: Config,
+        own: PartitionConfig,
+        clock: Clock | None,
+        group_resolver: GroupResolver | None,
+        event_capacity: int,
+        strict: bool,
+    ) -> None:
+        now_ns = checked_reader(SystemClock() if clock is None else clock)
         if group_resolver is not None and not callable(group_resolver):
             raise InvalidInputError(f"group_resolver must be callable, not {type(group_resolver).__name__}")
         capacity = check_number(event_capacity, "event_capacity", 0, MAX_EVENT_CAPACITY)
+        strict = bool(check_number(strict, "strict", 0, 1))
 
-        self._setup = Setup(clock, group_resolver, capacity, bool(strict), self._vectorised, self._exhaustive)
-        super().__init__(partitions.get("default") or config.partitions[0], self._setup)
+        self._setup = Setup(now_ns, group_resolver, capacity, strict, self._vectorised, self._exhaustive)
+        super().__init__(own, self._setup)
         self._reload_lock = threading.Lock()
         # The default partition is not listed, since a reference to itself would put off freeing the engine.
         self._others: dict[str, Partition] = {}
         self._config = config
-        self.reload(config)
 
     @property
     def config(self) -> Config:
@@ -94,6 +105,51 @@ class Scheduler(Partition):
                 known[name]._engine.close(self._now_ns())
             self._others = {name: partition for name, partition in partitions.items() if partition is not self}
             self._config = config
+
+    def checkpoint(self) -> bytes:
+        """The state of every partition, for `restore`. Events and uncollected decisions are not part of it."""
+        with self._reload_lock:
+            states = {}
+            for config in self._config.partitions:
+                partition = self._others.get(config.name, self)
+                with partition._admission_lock:
+                    numbers, texts = partition._engine.checkpoint(self._now_ns())
+                    departed = partition._admission.inheritance.departed()
+                states[config.name] = PartitionState(to_stored_order(numbers), texts, departed)
+            state = State(VERSION, self._config.text, self.name, states)
+        return seal(state)
+
+    @classmethod
+    def restore(
+        cls,
+        checkpoint: bytes,
+        *,
+        clock: Clock | None = None,
+        group_resolver: GroupResolver | None = None,
+        event_capacity: int = 100_000,
+        strict: bool = False,
+    ) -> Self:
+        """A scheduler that, given the same input, decides as the one that made the checkpoint would."""
+        state = unseal(checkpoint)
+        config = Config.parse(state.config, "the checkpoint")
+        wanted = _partitions_of(config)
+        if state.partitions.keys() != wanted.keys():
+            raise damaged("its partitions are not those of its configuration")
+        scheduler = cls.__new__(cls)
+        own = wanted.get(state.own_partition) or replace(config.partitions[0], name=state.own_partition)
+        scheduler._start(config, own, clock, group_resolver, event_capacity, strict)
+        if own.name not in wanted:
+            scheduler._engine.configure(0, Engine.Spec(own))
+            scheduler._engine.close(0)
+        scheduler._others = {name: Partition(wanted[name], scheduler._setup) for name in wanted if name != own.name}
+        for name, saved in state.partitions.items():
+            partition = scheduler._others.get(name, scheduler)
+            try:
+                partition._engine.restore(Engine.Spec(wanted[name]), to_stored_order(saved.numbers), saved.texts)
+            except (ValueError, InvariantError) as error:
+                raise damaged(error) from None
+            partition._admission.inheritance.adopt(saved.departed_queues)
+        return scheduler
 
 
 def _partitions_of(config: Config) -> dict[str, PartitionConfig]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from yk._log import logger
+from yk.clock import to_ns
 from yk.results import EventPage
 
 _POLL_S = 0.05
@@ -37,11 +38,12 @@ class Subscription:
 
     def close(self, timeout_s: float | None = None) -> None:
         """Deliver the events recorded until now, and stop. Waits for that, at most `timeout_s` if given."""
+        timeout = None if timeout_s is None else to_ns(timeout_s, "timeout_s") / 1e9
         if not self._closed.is_set():
             self._end = self._next_event_id()
             self._closed.set()
         if threading.current_thread() is not self._thread:
-            self._thread.join(timeout_s)
+            self._thread.join(timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +63,7 @@ class Subscription:
         self._missed += page.missed
         try:
             self._callback(EventPage(page.events, page.missed + self._dropped, page.next_id))
-        except Exception:
+        except BaseException:  # SystemExit too, which would end this thread in silence
             if not self._dropped:
                 logger().exception("an event subscriber failed")
             self._dropped += page.missed + len(page.events)

@@ -108,10 +108,10 @@ def test_a_forced_application_follows_the_rules_first():
     assert LiveQueues().submit("a", tags=FORCED).queue == "root.a"
 
 
-def test_the_recovery_queue_comes_before_root_default_and_has_no_acl_template_or_quota():
+def test_the_recovery_queue_comes_before_root_default_and_takes_the_template_but_no_tag_quota():
     live = LiveQueues("{name: default}", root="childtemplate: {maxapplications: 2}")
     tags = {"Application.Create.Force": "T", "namespace.resourcemaxapps": "3"}
-    assert live.submit("missing", tags=tags) == (RECOVERY, QueueSettings(), None)
+    assert live.submit("missing", tags=tags) == (RECOVERY, QueueSettings(max_applications=2), None)
     assert live.submit(RECOVERY, tags=tags) == (RECOVERY, None, None)
 
 

@@ -157,7 +157,7 @@ def test_one_slip_gives_one_warning(cause):
 @pytest.mark.parametrize(
     "text",
     [
-        queue("properties: {yk.anything: 1}"),
+        queue("properties: {yk.backfill: Easy}"),
         queue("resources: {max: {memory: 1073741824, nvidia.com/gpu: 0, pods: 5}}"),
         queue(cores("guaranteed", 1), "resources: {guaranteed: {memory: 1Gi}}"),
         queue(limit("groups: [ops, '*']")),

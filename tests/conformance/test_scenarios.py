@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from conformance.check import difference
 
 import yk
-from conformance.check import difference
 from yk.replay import Replayer, read_runs
 
 SCENARIOS = Path(__file__).parent / "scenarios"
@@ -49,7 +49,9 @@ def test_scenario_matches_until_yunikorn_counts_a_completed_application_as_runni
     started = answers[step]["allocated"].keys() - lines[line - 1]["expect"].get("allocated", {}).keys()
     app_of = {each["key"]: each["app"] for each in lines if each["op"] == "ask"}
     identity = {each["app"]: {each["user"], *each["groups"]} for each in lines if each["op"] == "add_app"}
-    completed = [app for answer in answers[: step + 1] for app, state in answer.get("apps", {}).items() if state == "Completed"]
+    completed = [
+        app for answer in answers[: step + 1] for app, state in answer.get("apps", {}).items() if state == "Completed"
+    ]
     assert started
     for key in started:
         assert any(identity[app] & identity[app_of[key]] for app in completed)

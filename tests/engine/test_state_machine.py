@@ -4,11 +4,10 @@ import os
 import random
 
 import pytest
+from engine.machine.world import OPERATIONS, World
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
-
-from engine.machine.world import OPERATIONS, World
 
 STEPS = int(os.environ.get("YK_FUZZ_STEPS", 3000))
 WEIGHTED = [operation for operation, weight in OPERATIONS.items() for _ in range(weight)]

@@ -3,6 +3,7 @@
 """The per-row work at the boundary: Python objects to the engine's packed columns, and amounts back again."""
 
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from operator import index
 
 import numpy as np
@@ -12,6 +13,7 @@ from yk.quantity import parse_quantity
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.math cimport llround
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
@@ -26,7 +28,7 @@ cdef enum:
 
 cdef tuple SEQUENCES = (list, tuple)
 cdef tuple COLLECTIONS = (list, tuple, set, frozenset)
-cdef object numpy_bool = np.bool_
+cdef object numpy_bool = np.bool_, numpy_duration = np.timedelta64
 
 
 cdef int append_name(string& packed, object name, str what, bint may_be_empty, char end) except -1:
@@ -110,6 +112,22 @@ cdef int64_t whole_number(object value, object what, int64_t lowest, int64_t hig
     raise InvalidInputError(f"{what} must be between {lowest} and {highest}")
 
 
+cdef int64_t nanoseconds(object seconds, object what, int64_t lowest, int64_t highest) except? -2:
+    cdef double number = -1
+    if type(seconds) is int or type(seconds) is float or isinstance(seconds, Real):
+        try:
+            number = float(seconds)
+        except (OverflowError, TypeError, ValueError):
+            pass
+    if isinstance(seconds, numpy_duration) or not lowest <= number * 1e9 <= highest:
+        raise InvalidInputError(f"{what} must be a number of seconds between 0 and {highest // 10**9}")
+    cdef int64_t whole = <int64_t>number
+    return whole * 1_000_000_000 + llround((number - whole) * 1e9)
+
+
+ctypedef int64_t (*NumberReader)(object, object, int64_t, int64_t) except? -2
+
+
 cdef object as_column(object value):
     """A list or tuple if the value has one entry for each row, else None."""
     if value is None or type(value) is str or type(value) is int or type(value) is bool or type(value) is dict:
@@ -118,10 +136,11 @@ cdef object as_column(object value):
         return value
     if isinstance(value, (str, bytes, Mapping)) or not hasattr(value, "__len__"):
         return None
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-        return value if type(value) is list else None
-    return list(value)
+    try:
+        value = value.tolist() if hasattr(value, "tolist") else list(value)
+    except (TypeError, LookupError):
+        return None
+    return value if type(value) is list else None
 
 
 def check_name(name, str what, bint may_be_empty=False):
@@ -133,6 +152,11 @@ def check_name(name, str what, bint may_be_empty=False):
 
 def check_number(value, str what, int64_t lowest, int64_t highest):
     return whole_number(value, what, lowest, highest)
+
+
+def check_seconds(value, str what, int64_t highest_ns):
+    """In nanoseconds."""
+    return nanoseconds(value, what, 0, highest_ns)
 
 
 def as_rows(value, str what):
@@ -206,24 +230,29 @@ cdef class Batch:
         return b"\0" if value is None else self.pack(value, "node_selector", append_selector)
 
     def numbers(self, tuple fields, tuple values):
-        """One column for each (name, lowest, highest, stand-in for None) of `fields`."""
+        """One column for each (name, lowest, highest, stand-in for None) of `fields`.
+
+        A field whose name ends in `_s` is given in seconds, and packed in nanoseconds.
+        """
         cdef Py_ssize_t row, position, width = len(fields)
         cdef int64_t lowest, highest, number
         cdef vector[int64_t] cells
+        cdef NumberReader read
         cells.resize(self.rows * width)
         for position in range(width):
             what, lowest, highest, absent = fields[position]
+            read = nanoseconds if (<str>what).endswith("_s") else whole_number
             value = values[position]
             column = self.column(value, what)
             if column is None:
-                number = absent if value is None and absent is not None else whole_number(value, what, lowest, highest)
+                number = absent if value is None and absent is not None else read(value, what, lowest, highest)
                 for row in range(self.rows):
                     cells[row * width + position] = number
                 continue
             for row in range(self.rows):
                 value = column[row]
                 try:
-                    number = absent if value is None and absent is not None else whole_number(value, what, lowest, highest)
+                    number = absent if value is None and absent is not None else read(value, what, lowest, highest)
                 except InvalidInputError as error:
                     self.errors.setdefault(row, error)
                     continue

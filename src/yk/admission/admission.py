@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from yk.admission.groups import GroupCache, os_groups
+from yk.admission.inheritance import Inheritance
 from yk.admission.ldap import LdapResolver
 from yk.admission.model import GroupResolver, Identity, Placement, QueueLookup
 from yk.admission.placement import Placer
@@ -44,6 +45,10 @@ class Admission:
         """Queues that left the configuration keep their ACLs and templates for as long as `lookup` finds them."""
         self._placer.reload(partition)
         self._choose_resolver(partition)
+
+    @property
+    def inheritance(self) -> Inheritance:
+        return self._placer.inheritance
 
     def identify(self, user: str, groups: Sequence[str], tags: Mapping[str, str]) -> Identity:
         """The user with the groups given, or else the resolver's. May block on the resolver."""

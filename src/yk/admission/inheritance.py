@@ -1,5 +1,7 @@
 """What a live queue takes from the configured queues at and above it: who may submit, and the template."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from yk.admission.model import Identity, QueueLookup
@@ -36,6 +38,15 @@ class Inheritance:
             inherited[path] = Inherited(submitters, queue.template)
         self._configured = {path: inherited[path] for path in configured}
         self._departed = {path: inherited[path] for path in departed}
+
+    def departed(self) -> list[QueueConfig]:
+        return [replace(self._queues[path], children=(), limits=()) for path in self._departed]
+
+    def adopt(self, departed: Iterable[QueueConfig]) -> None:
+        """Take over another's departed queues, from a checkpoint."""
+        root = self._queues["root"]
+        self._queues |= {queue.path: queue for queue in departed}
+        self.reload(root)
 
     def at(self, path: str) -> Inherited:
         while path not in self._configured:

@@ -20,11 +20,11 @@ class Placer:
     def __init__(self, partition: PartitionConfig, lookup: QueueLookup) -> None:
         self._lookup = lookup
         self._rules = partition.placement_rules or _IMPLICIT_RULES
-        self._inheritance = Inheritance(partition.root, lookup)
+        self.inheritance = Inheritance(partition.root, lookup)
 
     def reload(self, partition: PartitionConfig) -> None:
         self._rules = partition.placement_rules or _IMPLICIT_RULES
-        self._inheritance.reload(partition.root)
+        self.inheritance.reload(partition.root)
 
     def place(self, identity: Identity, queue: str | None, tags: Mapping[str, str]) -> Placement:
         reasons: list[str] = []
@@ -58,7 +58,7 @@ class Placer:
         is_leaf, draining, dynamic = status
         if not is_leaf:
             raise PassedOver(f"queue {path} is a parent queue")
-        if not self._inheritance.at(path).admits(identity):
+        if not self.inheritance.at(path).admits(identity):
             raise _denial(identity, path)
         if draining:
             raise PassedOver(f"queue {path} is draining")
@@ -70,7 +70,7 @@ class Placer:
         if len(names) > _MAX_LEVELS:
             raise Refused(f"cannot create a queue {len(names)} levels deep: the limit is {_MAX_LEVELS}")
         ancestor, status = self._nearest_ancestor(path)
-        inherited = self._inheritance.at(ancestor)
+        inherited = self.inheritance.at(ancestor)
         if ancestor == _RECOVERY_QUEUE or not inherited.admits(identity):
             raise _denial(identity, f"{ancestor}, where {path} would be created")
         if status.is_leaf:
@@ -91,7 +91,8 @@ class Placer:
         status = self._lookup(_RECOVERY_QUEUE)
         if status is not None and not status[0]:
             raise _rejection([f"queue {_RECOVERY_QUEUE} is a parent queue"])
-        return Placement(_RECOVERY_QUEUE, QueueSettings() if status is None else None, None)
+        settings = self.inheritance.at("root").template or QueueSettings()
+        return Placement(_RECOVERY_QUEUE, settings if status is None else None, None)
 
 
 def _denial(identity: Identity, where: str) -> PassedOver:

@@ -21,6 +21,7 @@ class QueuePolicy:
     quota_preemption_delay_ns: int = 0
     backoff_asks: int = 0
     backoff_delay_ns: int = 30 * SECOND_NS
+    backfill: Literal["off", "strict", "easy", "shortest"] = "off"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,6 @@ from yk.quantity import INT64_MAX
 
 Properties = Mapping[str, str]
 
-_RESERVED_PREFIX = "yk."
-
 
 @dataclass(frozen=True, slots=True)
 class _Property:
@@ -62,8 +60,13 @@ _KNOWN = {
     ),
     "preemption.delay": _Property("preemption_delay_ns", positive_duration_ns, _DURATION),
     "quota.preemption.delay": _Property("quota_preemption_delay_ns", positive_duration_ns, _DURATION),
+    "yk.backfill": _Property(
+        "backfill",
+        _word({"": "off", **{policy: policy for policy in ("off", "strict", "easy", "shortest")}}),
+        "'off', 'strict', 'easy' or 'shortest'",
+    ),
 }
-LEAF_ONLY = ("application.sort.policy", "preemption.delay")
+LEAF_ONLY = ("application.sort.policy", "preemption.delay", "yk.backfill")
 
 
 def read_properties(owner: Section, inherited: Properties) -> Properties:
@@ -81,7 +84,7 @@ def read_properties(owner: Section, inherited: Properties) -> Properties:
         if known is not None:
             if known.parse(value) is None:
                 section.warn(name, f"{name} should be {known.expected}, not {quote(value)}; the default applies")
-        elif not name.startswith(_RESERVED_PREFIX):
+        else:
             hint = suggest(name, _KNOWN) if section.report.wants_warnings else ""
             section.warn(name, f"unknown property {quote(name)} has no effect{hint}")
     return MappingProxyType(properties)

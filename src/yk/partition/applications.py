@@ -10,6 +10,7 @@ from yk.errors import ApplicationRejectedError, InvalidInputError
 from yk.partition.base import NOW, PartitionBase
 from yk.resources import Resources
 
+MAX_GANG = 100_000
 _DEFAULT_TIMEOUT_S = 900
 _DEFAULT_TIMEOUT_NS = to_ns(_DEFAULT_TIMEOUT_S, "")
 _NO_TAGS: Mapping[str, str] = {}
@@ -28,24 +29,24 @@ class ApplicationCalls(PartitionBase):
         placeholder_ask: Resources | None = None,
         gang_style: Literal["Soft", "Hard"] = "Soft",
         placeholder_timeout_s: float = _DEFAULT_TIMEOUT_S,
+        min_members: int = 0,
         created_ns: int | None = None,
     ) -> str:
         """Admit an application, and return the queue that the placement rules chose.
 
         A gang gives the total size of its placeholders as `placeholder_ask`. If they are not all placed within
         `placeholder_timeout_s` of the first, a "Hard" gang fails and a "Soft" one goes on without them.
+        A gang without placeholders gives `min_members`: that many of its asks start in one step, or none does.
         Raises `ApplicationRejectedError` with the reason, or `AlreadyExistsError`.
         """
         check_name(name, "an application's name")
-        check_name(user, "a user's name", True)
-        if queue is not None:
-            check_name(queue, "a queue's name", True)
-        groups = as_rows(groups, "groups")
-        pack_names(groups, "a group's name")
-        tags = _NO_TAGS if tags is None else _checked_tags(tags)
+        groups, tags = check_submitter(queue, user, groups, tags)
         gang = None if placeholder_ask is None else _base_units(placeholder_ask)
         if not isinstance(gang_style, str) or gang_style not in ("Soft", "Hard"):
-            raise InvalidInputError(f"gang_style must be 'Soft' or 'Hard', not {gang_style!r:.40}")
+            raise InvalidInputError("gang_style must be 'Soft' or 'Hard'")
+        minimum = check_number(min_members, "min_members", 0, MAX_GANG)
+        if minimum and gang:
+            raise InvalidInputError("a gang has either placeholder_ask or min_members, not both")
         timeout_ns = _timeout_ns(placeholder_timeout_s)
         created = NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS)
 
@@ -61,7 +62,7 @@ class ApplicationCalls(PartitionBase):
                 for _ in range(2):
                     path, create, quota = self._admission.place(identity, queue, tags)
                     request = (name, path, identity.user, packed_groups, create, quota, gang, gang_style == "Hard")
-                    status = engine.add_application(now, *request, timeout_ns, created)
+                    status = engine.add_application(now, *request, timeout_ns, created, minimum)
                     if not status:
                         return path
                     if status != Status.UNKNOWN_QUEUE:
@@ -76,10 +77,20 @@ class ApplicationCalls(PartitionBase):
         return not self._engine.remove_application(self._now_ns(), check_name(name, "an application's name"))
 
 
-def _checked_tags(tags: object) -> Mapping[str, str]:
+def check_submitter(
+    queue: object, user: object, groups: object, tags: object
+) -> tuple[Sequence[str], Mapping[str, str]]:
+    """The groups and the tags, if all four are well formed."""
+    check_name(user, "a user's name", True)
+    if queue is not None:
+        check_name(queue, "a queue's name", True)
+    names = as_rows(groups, "groups")
+    pack_names(names, "a group's name")
+    if tags is None:
+        return names, _NO_TAGS
     if not isinstance(tags, Mapping) or not all(isinstance(text, str) for tag in tags.items() for text in tag):
         raise InvalidInputError("tags must be a mapping of strings to strings")
-    return tags
+    return names, tags
 
 
 def _base_units(resources: Resources) -> dict[str, int]:

@@ -7,6 +7,7 @@ from yk._core._records import Batch, as_rows, check_name, check_number
 from yk._refusals import error_for, raise_any, refusals_of, was_found
 from yk.clock import MAX_TIME_NS
 from yk.partition.base import NOW, Column, Each, PartitionBase
+from yk.quantity import INT64_MAX
 from yk.resources import Resources, ResourceTable, pack_amounts
 from yk.results import Refusal
 
@@ -20,6 +21,7 @@ _ASK_NUMBERS = (
     ("preemptible", 0, 1, None),
     ("may_preempt", 0, 1, None),
     ("created_ns", 0, MAX_TIME_NS, NOW),
+    ("estimate_s", 0, MAX_TIME_NS, INT64_MAX),
 )
 _APP, _KEY = "an application's name", "a key"
 
@@ -39,6 +41,7 @@ class AskCalls(PartitionBase):
         originator: bool = False,
         preemptible: bool = True,
         may_preempt: bool = False,
+        estimate_s: float | None = None,
         node: str | None = None,
         created_ns: int | None = None,
     ) -> None:
@@ -46,7 +49,8 @@ class AskCalls(PartitionBase):
 
         If the application already has an ask of this key, only `resources` and `node` are read, and update it.
         `originator` marks the task that started the application, and `preemptible=False` asks to be spared:
-        such tasks are the last victims. Raises `NotFoundError` for an unknown application or `node`.
+        such tasks are the last victims. `estimate_s` is the expected run time, for backfill and forecasts.
+        Raises `NotFoundError` for an unknown application or `node`.
         """
         refusals = self.add_asks(
             (app,),
@@ -60,6 +64,7 @@ class AskCalls(PartitionBase):
             originator=(originator,),
             preemptible=(preemptible,),
             may_preempt=(may_preempt,),
+            estimate_s=(estimate_s,),
             node=(node,),
             created_ns=(created_ns,),
         )
@@ -79,6 +84,7 @@ class AskCalls(PartitionBase):
         originator: Each[bool] = False,
         preemptible: Each[bool] = True,
         may_preempt: Each[bool] = False,
+        estimate_s: Each[float | None] = None,
         node: Each[str | None] = None,
         created_ns: Each[int | None] = None,
     ) -> list[Refusal]:
@@ -94,7 +100,9 @@ class AskCalls(PartitionBase):
             batch.selectors(node_selector),
         )
         amounts = pack_amounts(batch, resources)
-        numbers = batch.numbers(_ASK_NUMBERS, (priority, placeholder, originator, preemptible, may_preempt, created_ns))
+        numbers = pack_ask_numbers(
+            batch, priority, placeholder, originator, preemptible, may_preempt, created_ns, estimate_s
+        )
         statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts, *amounts, numbers)
         return refusals_of(batch, statuses, app=app, key=keys, node=node)
 
@@ -134,3 +142,7 @@ class AskCalls(PartitionBase):
         batch = Batch(len(keys))
         texts = (batch.texts(app, _APP), batch.texts(keys, _KEY))
         return refusals_of(batch, call(self._now_ns(), batch.skipped(), texts), app=app, key=keys)
+
+
+def pack_ask_numbers(batch: Batch, *columns: object) -> bytes:
+    return batch.numbers(_ASK_NUMBERS, columns)

@@ -1,14 +1,14 @@
 """What all of a partition's calls share."""
 
 import threading
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
 from yk._core._engine import Engine
 from yk.admission import Admission, GroupResolver
-from yk.clock import Clock
 from yk.config.model import PartitionConfig
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ NOW = -1  # the engine's stand-in for a creation time that was not given
 
 
 class Setup(NamedTuple):
-    clock: Clock
+    now_ns: Callable[[], int]
     group_resolver: GroupResolver | None
     event_capacity: int
     strict: bool
@@ -33,11 +33,12 @@ class Setup(NamedTuple):
 class PartitionBase:
     def __init__(self, config: PartitionConfig, setup: Setup) -> None:
         self._name = config.name
-        self._now_ns = setup.clock.now_ns
+        self._now_ns = setup.now_ns
         self._engine = Engine(setup.event_capacity, setup.strict, setup.vectorised, setup.exhaustive)
         self._admission = Admission(config, self._engine.find_queue, self._now_ns, setup.group_resolver)
         # Held from the choice of a queue until the application is in it, so that no reload comes between.
         self._admission_lock = threading.Lock()
+        self._undelivered: deque[Any] = deque()  # by a schedule() that was interrupted just as it ended
 
     @property
     def name(self) -> str:

@@ -35,4 +35,6 @@ class EventCalls(PartitionBase):
     def log_events(self, logger: Any = None) -> Subscription:
         """Subscribe a structlog logger, by default the one named `yk`."""
         log = default_logger() if logger is None else logger
+        if isinstance(log, type) or not callable(getattr(log, "bind", None)):
+            raise InvalidInputError(f"logger must be a structlog logger, not {type(log).__name__}")
         return self.subscribe(partial(log_page, log.bind(partition=self._name)))

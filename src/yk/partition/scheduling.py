@@ -1,5 +1,8 @@
 """Running the scheduling loop."""
 
+from contextlib import suppress
+from typing import Any
+
 from yk._core._records import check_number
 from yk._log import logger
 from yk.partition.base import PartitionBase
@@ -17,10 +20,20 @@ class SchedulingCalls(PartitionBase):
         its decisions. `max_steps=0` only collects what timers and other calls have decided.
         """
         steps = INT64_MAX if max_steps is None else check_number(max_steps, "max_steps", 0, INT64_MAX)
-        (allocations, releases, states), finished, faults = self._engine.schedule(self._now_ns(), steps)
-        for fault in faults:
-            logger().error("broken invariant", partition=self._name, fault=fault)
-        return Decisions(Rows(Allocation, allocations), Rows(Release, releases), Rows(StateChange, states), finished)
+        outbox: list[Any] = []
+        try:
+            if self._undelivered:
+                with suppress(IndexError):  # another thread got there first
+                    outbox.append(self._undelivered.popleft())
+            if not outbox:
+                self._engine.schedule(self._now_ns(), steps, outbox)
+            (placed, released, states), finished, faults = outbox[0]
+            for fault in faults:
+                logger().error("broken invariant", partition=self._name, fault=fault)
+            return Decisions(Rows(Allocation, placed), Rows(Release, released), Rows(StateChange, states), finished)
+        except BaseException:
+            self._undelivered.extend((tables, False, ()) for tables, _, _ in outbox)
+            raise
 
     def next_wakeup_ns(self) -> int | None:
         """When to call `schedule()` again if no input comes first. None if no timer is running."""

@@ -1,6 +1,6 @@
 """Reading a partition's state."""
 
-from yk._core._records import check_name
+from yk._core._records import check_name, check_number
 from yk.errors import InvariantError, NotFoundError
 from yk.partition.base import PartitionBase
 from yk.records import Application, Ask, Node, Queue, Reservation, Usage
@@ -52,5 +52,5 @@ class StateCalls(PartitionBase):
 
         `thorough` also proves that no waiting ask could be placed, at the cost of a scan of the nodes for each.
         """
-        if faults := self._engine.audit(self._now_ns(), bool(thorough)):
+        if faults := self._engine.audit(self._now_ns(), bool(check_number(thorough, "thorough", 0, 1))):
             raise InvariantError("\n".join(faults))

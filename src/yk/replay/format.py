@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
-from typing import Annotated, BinaryIO, TypeAlias
+from typing import Annotated, BinaryIO, TypeAlias, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -69,6 +69,7 @@ class AddApp(Line, tag="add_app"):
     placeholder_ask: BaseUnits | None = None
     gang_style: str | None = None
     timeout_ms: Milliseconds | None = None
+    min_members: int = 0
 
 
 class RemoveApp(Line, tag="remove_app"):
@@ -87,6 +88,7 @@ class Ask(Line, tag="ask"):
     originator: bool = False
     preemptible: bool = True
     may_preempt: bool = False
+    estimate_ms: Milliseconds | None = None
     node: str | None = None
 
 
@@ -107,6 +109,25 @@ class HandBack(Line, tag="hand_back"):
     bar_node: bool = False
 
 
+class Explain(Line, tag="explain"):
+    app: str
+    key: str
+
+
+class DryRun(Line, tag="dry_run"):
+    job: str
+    resources: BaseUnits
+    count: int = 1
+    queue: str | None = None
+    user: str = ""
+    groups: list[str] | None = None
+    tags: dict[str, str] | None = None
+    priority: int = 0
+    node_selector: dict[str, str | list[str]] | None = None
+    may_preempt: bool = False
+    estimate_ms: Milliseconds | None = None
+
+
 class Confirm(Line, tag="confirm"):
     pass
 
@@ -116,8 +137,11 @@ class Schedule(Line, tag="schedule"):
 
 
 _NodeLine: TypeAlias = AddNode | ResizeNode | LabelNode | DrainNode | UndrainNode | RemoveNode | Foreign
-_AnyLine: TypeAlias = LoadConfig | _NodeLine | AddApp | RemoveApp | Ask | Release | HandBack | Confirm | Schedule
-_decode = msgspec.json.Decoder(_AnyLine).decode
+_WorkLine: TypeAlias = AddApp | RemoveApp | Ask | Release | HandBack | Confirm
+_AnyLine: TypeAlias = LoadConfig | _NodeLine | _WorkLine | Explain | DryRun | Schedule
+# Not strict, so that the 500.0 which pandas and jq write is read as 500.
+_decode = msgspec.json.Decoder(_AnyLine, strict=False).decode
+_OPS = ", ".join(kind.__struct_config__.tag for kind in get_args(_AnyLine))
 
 
 def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
@@ -135,7 +159,8 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             if text.removeprefix(codecs.BOM_UTF8).isspace():
                 continue
-            raise ScenarioError(f"line {number}: {error} (a scenario is UTF-8, one JSON object a line)") from None
+            hint = f"the ops are {_OPS}" if "`$.op`" in str(error) else "a scenario is UTF-8, one JSON object a line"
+            raise ScenarioError(f"line {number}: {error} ({hint})") from None
         if previous is None or type(line) is not type(previous) or line.t != previous.t or len(run) == _RUN_LINES:
             if problem := _problem_with(line, previous):
                 raise ScenarioError(f"line {number}: {problem}")

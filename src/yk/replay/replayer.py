@@ -23,6 +23,8 @@ class Replayer:
         self._allocated: dict[str, str] = {}
         self._released: dict[str, str] = {}
         self._states: dict[str, str] = {}
+        self._explained: dict[str, yk.Explanation] = {}
+        self._dry_runs: dict[str, yk.DryRun] = {}
         self._unconfirmed: list[tuple[str, str]] = []  # key and application
 
     @property
@@ -56,7 +58,10 @@ class Replayer:
             "reserved": reservations
             and dict(zip(reservations.column("key"), reservations.column("node"), strict=True)),
             "usage": _usage(self.scheduler.queues()),
+            "explained": self._explained,
+            "dry_runs": self._dry_runs,
         }
+        self._explained, self._dry_runs = {}, {}
         self._allocated, self._released, self._rejected, self._states, self._placed = {}, {}, [], {}, {}
         return {field: value for field, value in answer.items() if value}
 
@@ -147,6 +152,8 @@ class Replayer:
             gang["placeholder_ask"] = _as_quantities(line.placeholder_ask)
         if line.gang_style:
             gang["gang_style"] = line.gang_style.capitalize()
+        if line.min_members:
+            gang["min_members"] = line.min_members
         if line.timeout_ms:
             gang["placeholder_timeout_s"] = line.timeout_ms / 1000
         try:
@@ -177,6 +184,7 @@ class Replayer:
             originator=[line.originator for line in run],
             preemptible=[line.preemptible for line in run],
             may_preempt=[line.may_preempt for line in run],
+            estimate_s=[line.estimate_ms and line.estimate_ms / 1000 for line in run],
             node=[line.node or None for line in run],
         )
         self._rejected += [f"ask:{keys[refusal.row]}" for refusal in refusals]
@@ -201,6 +209,29 @@ class Replayer:
         except (yk.NotFoundError, yk.InvalidInputError):
             self._rejected.append(f"ask:{line.key}")
 
+    def _explain(self, line: lines.Explain) -> None:
+        try:
+            self._explained[line.key] = self.scheduler.explain(line.app, line.key)
+        except (yk.NotFoundError, yk.InvalidInputError):
+            self._rejected.append(f"ask:{line.key}")
+
+    def _dry_run(self, line: lines.DryRun) -> None:
+        try:
+            self._dry_runs[line.job] = self.scheduler.dry_run(
+                _as_quantities(line.resources),
+                line.count,
+                queue=line.queue,
+                user=line.user,
+                groups=line.groups or (),
+                tags=line.tags,
+                priority=line.priority,
+                node_selector=line.node_selector,
+                may_preempt=line.may_preempt,
+                estimate_s=line.estimate_ms and line.estimate_ms / 1000,
+            )
+        except (yk.NotFoundError, yk.InvalidInputError):
+            self._rejected.append(f"job:{line.job}")
+
     def _confirm(self, _: lines.Confirm) -> None:
         self._collect()
         awaited, self._unconfirmed = sorted(self._unconfirmed), []
@@ -223,6 +254,8 @@ _SINGLE: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
     lines.AddApp: Replayer._add_app,
     lines.RemoveApp: Replayer._remove_app,
     lines.HandBack: Replayer._hand_back,
+    lines.Explain: Replayer._explain,
+    lines.DryRun: Replayer._dry_run,
     lines.Confirm: Replayer._confirm,
 }
 

@@ -30,7 +30,11 @@ def random_limits(rng):
     for kind, names in (("users", USERS[:1]), ("groups", GROUPS[:1]), ("users", ["*"]), ("groups", ["*"])):
         if not sometimes(rng, 20) or (names == ["*"] and kind == "groups" and not any(kind in each for each in limits)):
             continue
-        bound = {"maxapplications": rng.randint(1, 2)} if sometimes(rng, 40) else {"maxresources": {"vcore": rng.randint(2, 6)}}
+        bound = (
+            {"maxapplications": rng.randint(1, 2)}
+            if sometimes(rng, 40)
+            else {"maxresources": {"vcore": rng.randint(2, 6)}}
+        )
         limits.append({"limit": kind, kind: names, **bound})
     return limits
 
@@ -48,6 +52,8 @@ def random_queue(rng, name, children=()):
         if sometimes(rng, 25):
             queue["maxapplications"] = rng.randint(2, 3)
     queue["properties"] = {name: rng.choice(values) for name, values in PROPERTIES.items() if sometimes(rng, 20)}
+    if sometimes(rng, 25):
+        queue["properties"]["yk.backfill"] = rng.choice(["strict", "easy", "shortest"])
     return queue
 
 

@@ -3,14 +3,19 @@
 The twin parks nothing, scans every node and uses no vector instructions. The two must never differ.
 """
 
-import yk
 from engine.machine.caller import Caller
 from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometimes
+
+import json
+from collections import Counter
+
+import yk
 
 NODES = [f"n{i}" for i in range(5)]
 APPS = [f"app{i}" for i in range(7)]
 KEYS = [f"k{i}" for i in range(8)]
 RARE_RESOURCES = [f"rare{i}" for i in range(8)]  # enough to outgrow the engine's inline vectors
+ESTIMATES = [None, 1, 5, 20, 100]
 BAD_VALUES = [None, "", "a\0b", -1, 2**70, float("nan"), b"x", [[]], {"vcore": -1}, {"vcore": "lots"}, {1: 1}, "\ud800"]
 
 
@@ -37,6 +42,15 @@ def random_labels(rng):
     return {"zone": rng.choice("xyz")}
 
 
+def room_by_node(snapshot):
+    """Room held for a gang may overlap its victims', but nothing runs in it yet."""
+    rooms = {node.name: Counter(node.free) for node in snapshot.nodes}
+    for ask in snapshot.asks:
+        if ask.state is yk.AskState.HOLDING:
+            rooms[ask.node].update(ask.resources)
+    return rooms
+
+
 def outcome_of(scheduler, method, args, kwargs):
     try:
         return getattr(scheduler, method)(*args, **kwargs)
@@ -58,9 +72,11 @@ class World:
         self.clock = yk.ManualClock()
         config = random_config(rng)
         # A small ring, so that slots are reused within a short run.
-        options = {"clock": self.clock, "strict": True, "event_capacity": rng.choice([0, 7, 50])}
+        self.options = options = {"clock": self.clock, "strict": True, "event_capacity": rng.choice([0, 7, 50])}
         self.scheduler, self.twin = yk.Scheduler(config, **options), PlainScheduler(config, **options)
         self.caller = Caller()
+        self.minimums = {}
+        self.started = set()  # applications that have ever had a task
         self.history = [config.text]
         for name in NODES[:3]:
             self.call("add_node", name, random_capacity(rng), labels=random_labels(rng))
@@ -71,6 +87,7 @@ class World:
         assert comparable(result) == comparable(twins), f"{comparable(result)} != {comparable(twins)}"
         if method == "schedule":
             self.caller.note(result)
+            self.started.update(result.allocations.column("app"))
         return result
 
     def collect(self):
@@ -131,9 +148,13 @@ class World:
     def add_application(self, rng, **options):
         app = rng.choice(APPS)
         if sometimes(rng, 10):
-            options["tags"] = {"namespace.resourcequota": f'{{"resources":{{"vcore":{{"value":{rng.randint(2, 9)}000}}}}}}'}
+            quota = {"resources": {"vcore": {"value": 1000 * rng.randint(2, 9)}}}
+            options["tags"] = {"namespace.resourcequota": json.dumps(quota)}
         groups = [group for group in GROUPS if sometimes(rng, 50)]
-        self.call("add_application", app, queue=rng.choice(QUEUES), user=rng.choice(USERS), groups=groups, **options)
+        options |= {"queue": rng.choice(QUEUES), "user": rng.choice(USERS), "groups": groups}
+        if isinstance(self.call("add_application", app, **options), str):
+            self.minimums[app] = options.get("min_members", 0)
+            self.started.discard(app)
         return app
 
     def add_gang(self, rng):
@@ -145,6 +166,13 @@ class World:
             placeholder_timeout_s=rng.choice([4, 60]),
         )
         self.call("add_asks", app, [f"ph{i}" for i in range(count)], size, task_group="g", placeholder=True)
+
+    def add_whole_gang(self, rng):
+        count = rng.randint(2, 4)
+        app = self.add_application(rng, min_members=count)
+        sizes = random_size(rng) if sometimes(rng, 60) else [random_size(rng) for _ in range(count)]
+        options = {"may_preempt": sometimes(rng, 60), "estimate_s": rng.choice(ESTIMATES)}
+        self.call("add_asks", app, KEYS[:count], sizes, **options)
 
     def remove_application(self, rng):
         self.call(rng.choice(["remove_application", "release_all"]), rng.choice(APPS))
@@ -161,6 +189,7 @@ class World:
             (25, "task_group", ["g", "g", "h"]),
             (4, "placeholder", [True]),
             (5, "created_ns", [0]),
+            (70, "estimate_s", ESTIMATES),
         ]
         return {name: rng.choice(values) for chance, name, values in choices if sometimes(rng, chance)}
 
@@ -197,17 +226,40 @@ class World:
         self.clock.advance(rng.choice([0.001, 1, 1, 2.5, 2.5, 6, 16, 31, 7300]))
 
     def schedule(self, rng):
-        before = {node.name: node.free for node in self.scheduler.snapshot().nodes}
-        self.call("schedule")
-        for node in self.scheduler.snapshot().nodes:
-            overfilled = [name for name, free in node.free.items() if free < min(before[node.name].get(name, 0), 0)]
-            assert not overfilled, f"{node.name} was overfilled"
+        self.collect()
+        before, started = room_by_node(self.scheduler.snapshot()), set(self.started)
+        decisions = self.call("schedule")
+        for node, room in room_by_node(self.scheduler.snapshot()).items():
+            assert all(free >= min(before[node][name], 0) for name, free in room.items()), f"{node} was overfilled"
+        for app, count in Counter(decisions.allocations.column("app")).items():
+            assert app in started or count >= self.minimums[app], f"only a part of the gang {app} started"
 
     def read(self, rng):
         self.call("demand")
         self.call("application", rng.choice(APPS))
         events = self.scheduler.events().events
         assert all(event.object for event in events)
+
+    def advise(self, rng):
+        """Only the engine is asked, so a question that changed anything would part it from its twin."""
+        before = self.scheduler.snapshot(), self.scheduler.events(limit=1).next_id
+        for ask in before[0].asks:
+            if ask.app and sometimes(rng, 50):
+                assert self.scheduler.explain(ask.app, ask.key).state is ask.state
+        job = [random_size(rng) for _ in range(rng.randint(1, 3))]
+        options = {"may_preempt": sometimes(rng, 50), "estimate_s": rng.choice(ESTIMATES), "groups": GROUPS[:1]}
+        answer = self.scheduler.dry_run(job, queue=rng.choice(QUEUES), user=rng.choice(USERS), **options)
+        assert answer.starts_now == (not answer.obstacles)
+        assert (self.scheduler.snapshot(), self.scheduler.events(limit=1).next_id) == before
+
+    def restart(self, rng):
+        """The twin has not stopped, so any fact that a checkpoint loses parts them."""
+        self.collect()
+        self.scheduler = yk.Scheduler.restore(self.scheduler.checkpoint(), **self.options)
+        self.twin.checkpoint()
+        self.history.append((self.clock.now_ns(), "restart", (), {}))
+        restored, kept = self.scheduler.snapshot(), self.twin.snapshot()
+        assert (restored.queues, restored.applications, restored.usage) == (kept.queues, kept.applications, kept.usage)
 
     def bad_input(self, rng):
         method, *args = rng.choice(
@@ -238,6 +290,8 @@ OPERATIONS = {
     World.confirm: 4,
     World.add_application: 3,
     World.add_gang: 2,
+    World.add_whole_gang: 2,
+    World.advise: 2,
     World.change_node: 2,
     World.add_node: 1,
     World.foreign: 1,
@@ -245,5 +299,6 @@ OPERATIONS = {
     World.remove_application: 1,
     World.reload: 1,
     World.read: 1,
+    World.restart: 1,
     World.bad_input: 1,
 }

@@ -1,6 +1,9 @@
 // Reads the classes of yk.config.model and yk.admission into the engine's requests.
 #include <pybind11/stl.h>
 
+#include <cstring>
+
+#include "checkpoint.hpp"
 #include "guarded.hpp"
 
 namespace yk::bindings {
@@ -29,6 +32,7 @@ QuotaSpec read_quota(py::handle quota) {
 QueueSettings read_settings(py::handle settings) {
     const py::object policy = settings.attr("policy");
     const auto preemption = field<std::string>(policy, "preemption");
+    const auto backfill = field<std::string>(policy, "backfill");
     return {read_quota(settings),
             {
                 .fair_applications = field<std::string>(policy, "application_sort") == "fair",
@@ -42,11 +46,14 @@ QueueSettings read_settings(py::handle settings) {
                 .quota_preemption_delay = field<Time>(policy, "quota_preemption_delay_ns"),
                 .backoff_asks = field<uint64_t>(policy, "backoff_asks"),
                 .backoff_delay = field<Time>(policy, "backoff_delay_ns"),
+                .backfill = backfill == "strict"     ? Backfill::kStrict
+                            : backfill == "easy"     ? Backfill::kEasy
+                            : backfill == "shortest" ? Backfill::kShortest
+                                                     : Backfill::kOff,
             }};
 }
 
 PartitionSpec read_partition(py::handle partition) {
-    using Names = std::vector<std::string>;
     PartitionSpec spec;
     spec.binpacking = field<std::string>(partition, "node_sort") == "binpacking";
     spec.preemption = field<bool>(partition, "preemption");
@@ -69,6 +76,14 @@ PartitionSpec read_partition(py::handle partition) {
 
 }  // namespace
 
+AppRequest read_admitted(std::string_view queue, std::string_view user, std::string_view groups, py::handle create,
+                         py::handle tag_quota) {
+    AppRequest request{{}, queue, user, groups, {}, {}, {}};
+    if (!create.is_none()) request.create = read_settings(create);
+    if (!tag_quota.is_none()) request.tag_quota = read_quota(tag_quota);
+    return request;
+}
+
 void bind_configuration(py::class_<Guarded>& engine) {
     // Opaque, so that a reload reads each partition once, and can check them all before it changes any.
     py::class_<PartitionSpec>(engine, "Spec").def(py::init(&read_partition));
@@ -78,6 +93,19 @@ void bind_configuration(py::class_<Guarded>& engine) {
     engine.def("configure", [](Guarded& self, Time now, const PartitionSpec& spec) {
         return self.run(now, [&](Engine& e) { return e.can_configure(spec) && (e.configure(spec), true); });
     });
+    engine.def("checkpoint", [](Guarded& self, Time now) {
+        const Streams streams = self.run(now, Checkpoint::save);
+        return py::make_tuple(
+            py::bytes(reinterpret_cast<const char*>(streams.numbers.data()), streams.numbers.size() * sizeof(int64_t)),
+            py::bytes(streams.texts));
+    });
+    engine.def("restore", [](Guarded& self, const PartitionSpec& spec, std::string_view numbers, std::string texts) {
+        Streams streams{std::vector<int64_t>(numbers.size() / sizeof(int64_t)), std::move(texts)};
+        if (!streams.numbers.empty())
+            std::memcpy(streams.numbers.data(), numbers.data(), streams.numbers.size() * sizeof(int64_t));
+        self.run(0, [&](Engine& e) { Checkpoint::restore(e, spec, streams); });
+    });
+    engine.def("advance", [](Guarded& self, Time now) { self.run_briefly(now, [](Engine&) {}); });
     engine.def("close", [](Guarded& self, Time now) { self.run(now, [](Engine& e) { e.close(); }); });
 
     engine.def("find_queue", [](Guarded& self, std::string_view path) {
@@ -90,15 +118,19 @@ void bind_configuration(py::class_<Guarded>& engine) {
     engine.def("has_application", [](Guarded& self, Time now, std::string_view name) {
         return self.run_briefly(now, [&](Engine& e) { return e.has_application(name); });
     });
-    engine.def("add_application", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
-                                     std::string_view user, std::string_view groups, py::handle create,
-                                     py::handle tag_quota, py::handle gang, bool hard, Time timeout, Time created) {
-        AppRequest request{name, queue, user, groups, {}, {}, {}, hard, timeout, created};
-        if (!create.is_none()) request.create = read_settings(create);
-        if (!tag_quota.is_none()) request.tag_quota = read_quota(tag_quota);
-        if (!gang.is_none()) request.placeholder_ask = read_amounts(gang);
-        return static_cast<int>(self.run_briefly(now, [&](Engine& e) { return e.add_application(request); }));
-    });
+    engine.def(
+        "add_application", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
+                              std::string_view user, std::string_view groups, py::handle create, py::handle tag_quota,
+                              py::handle gang, bool hard, Time timeout, Time created, uint32_t min_members) {
+            AppRequest request = read_admitted(queue, user, groups, create, tag_quota);
+            request.name = name;
+            request.hard_gang = hard;
+            request.placeholder_timeout = timeout;
+            request.created = created;
+            request.min_members = min_members;
+            if (!gang.is_none()) request.placeholder_ask = read_amounts(gang);
+            return static_cast<int>(self.run_briefly(now, [&](Engine& e) { return e.add_application(request); }));
+        });
     engine.def("record_rejection", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
                                       std::string_view user, std::string_view reason) {
         self.run_briefly(now, [&](Engine& e) { e.record_rejection(name, queue, user, reason); });

@@ -13,6 +13,8 @@ namespace yk::bindings {
 
 namespace py = pybind11;
 
+using Names = std::vector<std::string>;
+
 class WithoutGil {
   public:
     WithoutGil() : state_(PyEval_SaveThread()) {}
@@ -61,6 +63,10 @@ class Guarded {
     std::mutex mutex_, turnstile_;
 };
 
+AppRequest read_admitted(std::string_view queue, std::string_view user, std::string_view groups, py::handle create,
+                         py::handle tag_quota);
+
+void bind_advice(py::class_<Guarded>& engine);
 void bind_configuration(py::class_<Guarded>& engine);
 void bind_inputs(py::class_<Guarded>& engine);
 void bind_outputs(py::class_<Guarded>& engine);

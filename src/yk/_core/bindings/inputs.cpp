@@ -1,9 +1,7 @@
 // Applies batches that _records.pyx has packed, row by row.
 #include <pybind11/stl.h>
 
-#include <cstring>
-
-#include "guarded.hpp"
+#include "packed.hpp"
 
 namespace yk::bindings {
 
@@ -11,61 +9,17 @@ namespace {
 
 constexpr size_t kBriefRows = 64;
 
-// A single text stands for every row.
-class TextColumn {
-  public:
-    explicit TextColumn(const py::bytes& packed) : rest_(packed), repeats_(rest_.find(kEndOfRow) + 1 == rest_.size()) {}
-    std::string_view next() { return repeats_ ? rest_.substr(0, rest_.size() - 1) : take_until(rest_, kEndOfRow); }
-
-  private:
-    std::string_view rest_;
-    bool repeats_;
-};
-
-// A packed int64 matrix with a row for each row of the batch.
-class NumberColumns {
-  public:
-    NumberColumns(std::string_view packed, size_t rows, size_t width) : packed_(packed), width_(width) {
-        if (packed.size() != rows * width * sizeof(int64_t))
-            throw py::value_error("a packed matrix has the wrong size");
-    }
-    void read(size_t row, int64_t* cells) const {
-        if (width_) std::memcpy(cells, packed_.data() + row * width_ * sizeof(int64_t), width_ * sizeof(int64_t));
-    }
-
-  private:
-    std::string_view packed_;
-    size_t width_;
-};
-
-class AmountColumns {
-  public:
-    AmountColumns(std::vector<std::string> names, std::string_view matrix, size_t rows)
-        : cells_(matrix, rows, names.size()), row_{std::move(names), {}, {}} {}
-
-    const NamedAmounts& operator[](size_t row) {
-        row_.values.resize(row_.names.size());
-        cells_.read(row, row_.values.data());
-        return row_;
-    }
-
-  private:
-    NumberColumns cells_;
-    NamedAmounts row_;
-};
-
 using Refusals = std::vector<std::pair<size_t, int>>;
 
 // Calls apply(engine, row, texts) for each row that packing did not refuse; `skipped` has a byte for each row.
 template <size_t N, class Apply>
 Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std::array<py::bytes, N>& packed,
                     Apply apply) {
-    auto columns = std::apply([](const auto&... column) { return std::array{TextColumn(column)...}; }, packed);
+    TextColumns<N> columns(packed);
     const auto work = [&](Engine& engine) {
         Refusals refusals;
-        std::array<std::string_view, N> texts;
         for (size_t row = 0; row < skipped.size(); ++row) {
-            for (size_t i = 0; i < N; ++i) texts[i] = columns[i].next();
+            const auto texts = columns.next();
             const Status status = skipped[row] ? Status::kOk : apply(engine, row, texts);
             if (status != Status::kOk) refusals.emplace_back(row, static_cast<int>(status));
         }
@@ -73,10 +27,6 @@ Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std
     };
     return skipped.size() <= kBriefRows ? self.run_briefly(now, work) : self.run(now, work);
 }
-
-template <size_t N>
-using Packed = std::array<py::bytes, N>;
-using Names = std::vector<std::string>;
 
 // For calls whose rows are two names.
 template <class Apply>
@@ -117,14 +67,9 @@ void bind_inputs(py::class_<Guarded>& engine) {
     });
     engine.def("put_asks", [](Guarded& self, Time now, std::string_view skipped, const Packed<6>& packed, Names names,
                               std::string_view amounts, std::string_view numbers) {
-        AmountColumns sizes(std::move(names), amounts, skipped.size());
-        const NumberColumns fields(numbers, skipped.size(), 6);
+        AskColumns asks(std::move(names), amounts, numbers, skipped.size());
         return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
-            int64_t field[6];
-            fields.read(row, field);
-            return e.put_ask({texts[0], texts[1], texts[2], texts[3], texts[4], texts[5], sizes[row],
-                              static_cast<int32_t>(field[0]), field[1] != 0, field[2] != 0, field[3] != 0,
-                              field[4] != 0, field[5]});
+            return e.put_ask(asks.request(row, texts));
         });
     });
     engine.def("put_foreign", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed,

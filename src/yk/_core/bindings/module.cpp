@@ -1,3 +1,4 @@
+#include "archive.hpp"
 #include "guarded.hpp"
 #include "saboteur.hpp"
 
@@ -10,6 +11,8 @@ PYBIND11_MODULE(_engine, module) {
             if (thrown) std::rethrow_exception(thrown);
         } catch (const BrokenInvariant& fault) {
             py::set_error(py::module_::import("yk.errors").attr("InvariantError"), fault.what());
+        } catch (const BadCheckpoint& fault) {
+            py::set_error(PyExc_ValueError, fault.what());
         }
     });
     module.def("has_vector_kernel", &has_vector_kernel);
@@ -23,6 +26,7 @@ PYBIND11_MODULE(_engine, module) {
         return self.run(0, [&](Engine& e) { return Saboteur::commit(e, act, app, key, node); });
     });
     bind_configuration(engine);
+    bind_advice(engine);
     bind_inputs(engine);
     bind_outputs(engine);
 }

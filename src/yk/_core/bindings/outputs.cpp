@@ -13,8 +13,6 @@ namespace {
 // Few enough steps to be over in microseconds, and enough to make the hand-over of the GIL negligible.
 constexpr size_t kFirstSlice = 32, kSlice = 32'768;
 
-using Names = std::vector<std::string>;
-
 // A read-only array over `data`, which lives as long as `owner`.
 template <class Cell, class Owner>
 py::array share(std::unique_ptr<Owner> owner, const Cell* data, std::vector<size_t> shape,
@@ -80,25 +78,26 @@ auto one_table(Make make) {
     };
 }
 
-// Decisions stay in the engine until the end, so an interrupted call loses none.
-py::tuple schedule(Guarded& self, Time now, size_t max_steps) {
-    std::optional<Report<3>> report;
-    Names faults;
+// Decisions stay in the engine until the last check for Ctrl-C, and then go straight into `outbox`, so none is lost.
+void schedule(Guarded& self, Time now, size_t max_steps, py::list outbox) {
     bool first = true, finished = false;
     const auto slice = [&](Engine& e) {
-        if (first && max_steps > 0) e.start_due_quota_preemption();
+        if (first) e.start_due_quota_preemption();
         const size_t steps = std::min(max_steps, std::exchange(first, false) ? kFirstSlice : kSlice);
-        finished = steps > 0 && e.schedule(steps);
-        if (!finished && (max_steps -= steps) > 0) return;
-        report.emplace(e.decisions().take(), e);
-        faults = e.checks().take_unreported();
+        finished = e.schedule(steps);
+        max_steps -= steps;
     };
-    self.run_briefly(now, slice);
-    while (!report) {
-        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (max_steps > 0) self.run_briefly(now, slice);
+    while (!finished && max_steps > 0) {
         self.run(now, slice);
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
-    return py::make_tuple(report->to_list(), finished, faults);
+    Names faults;
+    Report<3> report = self.run_briefly(now, [&](Engine& e) {
+        faults = e.checks().take_unreported();
+        return Report<3>(e.decisions().take(), e);
+    });
+    outbox.append(py::make_tuple(report.to_list(), finished, faults));
 }
 
 py::tuple views(Guarded& self) {

@@ -4,13 +4,17 @@
 namespace yk {
 
 bool Engine::visit_pending(App& app, Wait& wait) {
-    if (!may_run(app, wait) || app.backoff_timer.running()) {
+    const bool held_in_line = app.queue->hold && is_held_in_line(app);
+    // The line will come to those that stand in it; one that has stood aside must look again for itself.
+    if (held_in_line && !app.turn(kLinePass).awake()) openings_.wait_at(any_gain_, {}, wait);
+    if (held_in_line || !app.holding.empty() || !may_run(app, wait) || app.backoff_timer.running()) {
         // Openings will pass unseen while the application is held, so its asks must not rely on them.
         app.pending.wake_all();
         return false;
     }
+    if (app.starts_whole()) return visit_gang(app, wait);
     const uint64_t backoff_asks = app.queue->policy.backoff_asks;
-    const bool counts = backoff_asks > 0 && app.pending.size() > backoff_asks;
+    const bool counts = backoff_asks > 0 && !app.queue->backfills() && app.pending.size() > backoff_asks;
     if (!std::exchange(app.counts_failures, counts) && counts) app.pending.wake_all();
     if (counts) return visit_counting_failures(app, wait);
 
@@ -84,13 +88,16 @@ Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
             place(ask, *node);
             return acted();
         }
-        if (!may_reserve(ask)) {
-            revisit = after(ask.created, kReservationDelay + 1);
-        } else if (Node* node = find_node_to_reserve(ask); node && reserve(ask, *node)) {
-            return acted();
-        }
         wait_for_node(ask, wait);
-        wait.may_reserve = may_reserve(ask);
+        if ((wait.may_reserve = may_reserve(ask))) {
+            if (Node* node = find_node_to_reserve(ask); node && reserve(ask, *node)) return acted();
+        } else if (!app.queue->backfills()) {
+            if (now_ - ask.created > kReservationDelay) {
+                openings_.wait_at(hold_ends_, size_of(ask), wait);
+            } else {
+                revisit = after(ask.created, kReservationDelay + 1);
+            }
+        }
     }
     if (next_preemption(ask) <= now_) {
         ask.since = now_;
@@ -117,6 +124,7 @@ Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
         if (!reservation->ask->requires_node()) displace(*reservation);
     }
     if (node->reservations.empty() && fits(size_of(ask), free_[node->slot])) {
+        note_gain();  // it heeds no hold, so they must plan again
         place(ask, *node);
     } else {
         reserve(ask, *node);
@@ -124,12 +132,11 @@ Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
     return Visit::kActed;
 }
 
-Obstacle Engine::quota_obstacle(const Ask& ask) const {
-    const Row size = size_of(ask);
-    for (Account* account : ask.app->accounts) {
+Obstacle Engine::quota_obstacle(const App& app, Row size) {
+    for (Account* account : app.accounts) {
         if (!account->has_room_for(size)) return {Obstacle::kUserLimit, account};
     }
-    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) {
+    for (Queue* queue = app.queue; queue; queue = queue->parent) {
         if (!queue->quota.has_room_for(size)) return {Obstacle::kQueueMaximum, &queue->quota};
     }
     return {};
@@ -157,7 +164,15 @@ void Engine::report_obstacle(Ask& ask, Obstacle obstacle) {
     ask.over_queue_quota = over_queue;
 }
 
-void Engine::wait_for_node(const Ask& ask, Wait& wait) const {
+// A reservation closes a whole node, so it is not for asks that have a hold to respect.
+bool Engine::may_reserve(const Ask& ask) const {
+    return !ask.reservation && now_ - ask.created > kReservationDelay && !ask.app->queue->backfills() &&
+           std::ranges::none_of(holds_, [&](const Hold* hold) { return came_later(ask, *hold); });
+}
+
+// Call straight after the search that failed.
+void Engine::wait_for_node(const Ask& ask, Wait& wait) {
+    if (refused_by_hold_) openings_.wait_at(any_gain_, size_of(ask), wait);
     lower_to(wait.floor, size_of(ask));
     wait.nodes |= ask.selector() ? ask.selector()->bit : kAnyNodeBit;
 }
@@ -168,8 +183,15 @@ Time Engine::next_preemption(const Ask& ask) const {
     return ask.since == kLongAgo ? first : std::max(first, after(ask.since, kPreemptionInterval));
 }
 
+Node* Engine::find_room(const Ask& ask, const NodeFilter* filter) {
+    if (options_.exhaustive) return scan_for_room(ask, filter);
+    return filter ? index_.find(ask, size_of(ask), *filter) : index_.find(ask, size_of(ask));
+}
+
 Node* Engine::find_node_for(const Ask& ask) {
-    return options_.exhaustive ? scan_for_room(ask) : index_.find(ask, size_of(ask));
+    refused_by_hold_ = false;
+    Node* node = find_room(ask);
+    return node && !holds_.empty() ? heed_holds(ask, *node) : node;
 }
 
 Node* Engine::find_node_to_reserve(const Ask& ask) {

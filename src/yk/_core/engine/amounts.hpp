@@ -125,6 +125,15 @@ inline bool share_a_resource(Row left, Row right) {
     return false;
 }
 
+// The largest fraction that `part` is of `whole` in any resource; a resource that `whole` lacks counts as one unit.
+inline double dominant_share(Row part, Row whole) {
+    double largest = 0;
+    for (size_t r = 0; r < part.size(); ++r) {
+        largest = std::max(largest, static_cast<double>(part[r]) / static_cast<double>(std::max<int64_t>(whole[r], 1)));
+    }
+    return largest;
+}
+
 // What `room` lacks for `size`.
 inline Amount shortfall(Row size, Row room) {
     Amount lack(size.size());

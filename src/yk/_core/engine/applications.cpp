@@ -64,14 +64,23 @@ Status Engine::check_gang(const AppRequest& request, const Queue& nearest, bool 
     return Status::kOk;
 }
 
+// The leaf that the request names, or the parent under which it may create one.
+Queue* Engine::nearest_queue(const AppRequest& request) const {
+    for (std::string_view path = request.queue;; path = path.substr(0, path.rfind('.'))) {
+        if (const auto found = queues_by_path_.find(path); found != queues_by_path_.end()) {
+            const bool exists = path == request.queue;
+            return found->second->is_leaf == exists && (exists || request.create) ? found->second : nullptr;
+        }
+        if (path.find('.') == path.npos) return nullptr;
+    }
+}
+
 Status Engine::add_application(const AppRequest& request) {
     if (closed_) return Status::kPartitionRemoved;
     if (find_app(request.name)) return Status::kDuplicateApplication;
-    std::string_view path = request.queue;
-    const Queue* nearest;
-    while (!(nearest = find_queue(path)) && path.find('.') != path.npos) path = path.substr(0, path.rfind('.'));
-    const bool exists = path == request.queue;
-    if (!nearest || nearest->is_leaf != exists || !(exists || request.create)) return Status::kUnknownQueue;
+    Queue* nearest = nearest_queue(request);
+    if (!nearest) return Status::kUnknownQueue;
+    const bool exists = nearest->path == request.queue;
 
     std::vector<const NamedAmounts*> amounts;
     if (!request.placeholder_ask.names.empty()) amounts.push_back(&request.placeholder_ask);
@@ -85,7 +94,7 @@ Status Engine::add_application(const AppRequest& request) {
     if (const Status status = check_gang(request, *nearest, exists); status != Status::kOk) return status;
 
     const Amount gang = to_amount(request.placeholder_ask);
-    Queue& queue = exists ? queues_[nearest->slot] : create_queue(request.queue, true, true);
+    Queue& queue = exists ? *nearest : create_queue(request.queue, true, true);
     if (!exists) apply_settings(queue, *request.create);
     if (request.tag_quota) apply_tag_quota(queue, *request.tag_quota);
 
@@ -93,7 +102,8 @@ Status Engine::add_application(const AppRequest& request) {
     app.queue = &queue;
     for (const std::string_view group : split(request.groups, kEndOfItem)) app.groups.emplace_back(group);
     if (request.created != kLongAgo) app.submitted = request.created;
-    app.allocated = app.placeholder_allocated = Amount(width());
+    app.allocated = app.placeholder_allocated = app.held = app.peak = Amount(width());
+    app.min_members = request.min_members;
     app.placeholder_ask = gang;
     app.placeholder_ask.widen(width());
     app.hard_gang = request.hard_gang;
@@ -121,6 +131,7 @@ void Engine::record_rejection(std::string_view name, std::string_view queue, std
                               std::string_view reason) {
     App& app = create_app(name, queue, user);
     app.state = AppState::kRejected;
+    app.history.emplace_back(app.state, now_);
     app.rejection = reason;
     events_.record({Subject::kApp, Change::kSet, Detail::kAppReject, &app.name, nullptr, "", &app.rejection});
     retain_finished(app);
@@ -140,6 +151,9 @@ void Engine::signal(App& app, AppEvent event) {
         kTransitions, [&](const Transition& t) { return t.from == app.state && t.event == event; });
     if (transition == std::end(kTransitions)) return;
     app.state = transition->to;
+    if (app.history.size() == kHistoryKept) app.history.erase(app.history.begin() + 2);  // the start stays
+    app.history.reserve(4);
+    app.history.emplace_back(app.state, now_);
     timers_.cancel(app.state_timer);
     decisions_.entered_state(app);
     const bool timed_out = app.state == AppState::kFailing || app.state == AppState::kResuming;
@@ -150,6 +164,7 @@ void Engine::signal(App& app, AppEvent event) {
     if (app.state == AppState::kRunning) {
         count_in_queues(app, true);
     } else if (app.state == AppState::kCompleting) {
+        app.finished = 0;
         count_in_queues(app, false);
         timers_.set(app.state_timer, after(now_, kCompletingTimeout), TimerKind::kAppState, &app);
     } else if (app.state == AppState::kCompleted || app.state == AppState::kFailed) {
@@ -165,6 +180,7 @@ void Engine::note_creation_time(App& app, Time created) {
     app.submitted = created;
     rank(app);
     for (const Pass pass : kPasses) app.queue->app_order[pass].reorder(app);
+    app.queue->line.reorder(app);
 }
 
 // May finish the application.
@@ -172,10 +188,10 @@ void Engine::after_allocation_ended(App& app, bool placeholder) {
     if (placeholder && app.placeholders > 0) return;
     if (placeholder) timers_.cancel(app.placeholder_timer);
     if (app.state == AppState::kFailing) {
-        if (app.tasks + app.placeholders == 0) signal(app, AppEvent::kFail);
+        if (app.releasing + app.placeholders == 0) signal(app, AppEvent::kFail);
     } else if (app.state == AppState::kResuming) {
         if (placeholder) signal(app, AppEvent::kRun);
-    } else if (app.tasks == 0 && app.pending.size() == 0) {
+    } else if (app.tasks == 0 && app.pending.size() == 0 && app.holding.empty()) {
         // As in YuniKorn, only the end of an allocation frees the user's place at once. An application whose last
         // ask is withdrawn keeps it until it is Completed.
         count_in_limits(app, false);

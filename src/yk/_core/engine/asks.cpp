@@ -20,6 +20,7 @@ Ask& Engine::create_ask(App* app, std::string_view key, Row size) {
 void Engine::describe(Ask& ask, const AskRequest& request) {
     if (request.created != kLongAgo) ask.created = request.created;
     ask.priority = request.priority;
+    ask.estimate = request.estimate;
     ask.placeholder = request.placeholder;
     ask.originator = request.originator;
     ask.preemptible = request.preemptible;
@@ -51,6 +52,7 @@ Status Engine::put_ask(const AskRequest& request) {
     Node* node = request.node.empty() ? nullptr : find_node(request.node);
     if (!node && !request.node.empty()) return Status::kUnknownNode;
     if (request.placeholder && request.task_group.empty()) return Status::kPlaceholderWithoutGroup;
+    if (request.placeholder && app->min_members) return Status::kPlaceholderInWholeGang;
     if (is_zero(request.size.values)) return Status::kEmptyAsk;
     Ask* ask = find_ask(app, request.key);
     if (const Status status = check_amounts(request.size, total_asked_, ask ? size_of(*ask) : Row{});
@@ -60,11 +62,13 @@ Status Engine::put_ask(const AskRequest& request) {
 
     if (ask) {
         resize(*ask, size);
+        if (node && ask->state == AskState::kHolding) abort_holding(*app);
         if (!node || ask->state != AskState::kPending) return Status::kOk;
         place(*ask, *node);
     } else {
         ask = &create_ask(app, request.key, size);
         describe(*ask, request);
+        if (ask->placeholder) record_placeholder(*ask, &PlaceholderRecord::asked);
         note_creation_time(*app, ask->created);
         if (app->state == AppState::kNew || (app->state == AppState::kCompleting && !node))
             signal(*app, AppEvent::kRun);
@@ -75,7 +79,9 @@ Status Engine::put_ask(const AskRequest& request) {
         }
         occupy(*ask, *node);
         start(*ask, false);
+        expect_end(*ask, after(ask->created, ask->estimate));
     }
+    note_gain();  // it heeded no hold, so they must plan again
     watch_quota_after_forced_charge(*app->queue);
     return Status::kOk;
 }
@@ -102,6 +108,7 @@ Status Engine::put_foreign(std::string_view key, std::string_view node_name, con
 // Every test comes before this, so nothing here can fail and nothing needs undoing.
 void Engine::place(Ask& ask, Node& node) {
     dequeue(ask);
+    if (!holds_.empty()) book_holds(ask, node, kCharge);
     occupy(ask, node);
     start(ask, false);
 }
@@ -111,7 +118,7 @@ void Engine::start(Ask& ask, bool replaces_placeholder) {
     charge(ask);
     decisions_.allocated(ask, size_of(ask));
     if (ask.placeholder) {
-        if (app.placeholders == 1 && app.state == AppState::kAccepted) {
+        if (app.placeholders == 1 && (app.state == AppState::kAccepted || ask.handed_back)) {
             timers_.set(app.placeholder_timer, after(now_, app.placeholder_timeout), TimerKind::kPlaceholders, &app);
         }
         if (!ask.group->waiting.empty()) wake(app, kSwapPass);

@@ -68,18 +68,27 @@ void Auditor::check_ask(const Ask& ask) {
     expect(!ask.reservation || ask.reservation->ask == &ask, ask.key, "has another ask's reservation");
     expect((ask.state == AskState::kReleasing) == (ask.reason != ReleaseReason::kNone), ask.key,
            "its release does not suit its state");
+    expect((ask.state == AskState::kHolding) == (ask.app && std::ranges::count(ask.app->holding, &ask)), ask.key,
+           "holds room without its gang");
+    expect(!engine_.tracks_endings_ || ask.allocated() == engine_.endings_.contains(&engine_.asks_[ask.slot]), ask.key,
+           "is misplaced among the expected endings");
     expect(
         ask.partner ? ask.partner->partner == &ask && (swapping || ask.reason == ReleaseReason::kReplaced) : !swapping,
         ask.key, "is in half a swap");
 }
 
 void Auditor::check_node(const Node& node) {
-    Amount free(engine_.capacity_[node.slot]);
+    Amount free(engine_.capacity_[node.slot]), usable = free;
+    uint32_t holders = 0;
     for (const Ask& ask : node.asks) {
         expect(ask.node == &node, ask.key, "is listed on a node that it is not on");
         subtract(free, engine_.size_of(ask));
+        if (!ask.app) subtract(usable, engine_.size_of(ask));
+        holders += ask.state == AskState::kHolding;
         ++listed_on_nodes_;
     }
+    expect(usable == Amount(engine_.usable_[node.slot]) && holders == node.holders, node.name,
+           "miscounts foreign or held room");
     expect(free == Amount(engine_.free_[node.slot]), node.name, "free room differs from capacity less allocations");
     expect(node.open() ? node.block && engine_.index_.holds(node) : !node.block, node.name,
            "is misplaced in the node index");
@@ -99,8 +108,8 @@ void Auditor::check_reservation(const Reservation& reservation) {
 
 void Auditor::check_application(const App& app) {
     Totals own(engine_.width());
-    Amount placeholders(engine_.width());
-    size_t pending = 0, attempts = 0, tasks = 0, placeholder_count = 0;
+    Amount placeholders(engine_.width()), held(engine_.width());
+    size_t pending = 0, attempts = 0, tasks = 0, placeholder_count = 0, releasing = 0;
     int32_t priority = kNoPriority;
     for (const Ask& ask : app.asks) {
         const Row size = engine_.size_of(ask);
@@ -114,6 +123,8 @@ void Auditor::check_application(const App& app) {
             add(ask.placeholder ? placeholders : own.used, size);
             ++(ask.placeholder ? placeholder_count : tasks);
         }
+        if (ask.state == AskState::kHolding) add(held, size);
+        releasing += ask.state == AskState::kReleasing && !ask.placeholder;
         if (ask.reason == ReleaseReason::kPreempted) add(own.preempting, size);
         if (ask.reservation && ask.reservation->promised) add(own.promised, size);
         if (ask.reservation) attempts += ask.requires_node() ? 1 : 2;
@@ -129,9 +140,11 @@ void Auditor::check_application(const App& app) {
     expect(app.state != AppState::kRunning || app.counted_by_queue, app.name, "runs without being counted");
     expect(app.state != AppState::kCompleting || (tasks + pending == 0 && !app.counted_by_queue), app.name,
            "is Completing with work left");
+    expect(held == app.held && releasing == app.releasing, app.name, "miscounts its held or departing tasks");
     check_task_groups(app);
 
     add(own.used, placeholders);
+    add(own.used, held);
     for (const Queue* queue = app.queue; queue; queue = queue->parent) {
         Totals& total = totals(queue->quota);
         add(total.used, own.used);
@@ -183,6 +196,10 @@ void Auditor::check_queue(const Queue& queue) {
         expect(queue.child_order[pass].is_ordered() && queue.app_order[pass].is_ordered(), queue.path,
                "its members are out of order");
     }
+    expect(queue.line.is_ordered(), queue.path, "its line is out of order");
+    expect(!queue.hold || std::ranges::all_of(queue.hold->members,
+                                              [](const Ask* ask) { return ask->state == AskState::kPending; }),
+           queue.path, "holds room for an ask that is not pending");
     for (const Limits* limits : {&queue.users, &queue.groups}) {
         for (const auto& [name, account] : limits->accounts) {
             const Totals& own = totals(account);

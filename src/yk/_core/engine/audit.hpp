@@ -37,6 +37,9 @@ class Auditor {
     template <class T>
     bool will_be_reached(T& member, Pass pass, const Queue& container) const;
     bool will_be_reached(App& app, Pass pass) const;
+    bool will_be_reached(Queue& leaf, Pass pass) const;
+    bool has_node(const Ask& ask) const;
+    bool could_start_whole(App& app) const;
     bool could_move(const Ask& ask) const;
     bool could_move(const Attempt& attempt) const;
     bool could_swap(const Ask& task) const;

@@ -66,7 +66,7 @@ Limit Engine::to_limit(const NamedAmounts& amounts) {
 void Engine::widen() {
     const size_t columns = width();
     if (columns > sizes_.width()) {
-        for (Matrix* matrix : {&capacity_, &free_, &sizes_}) matrix->widen(columns);
+        for (Matrix* matrix : {&capacity_, &usable_, &free_, &sizes_}) matrix->widen(columns);
         events_.widen(columns);
     }
     total_capacity_.widen(columns);
@@ -89,11 +89,13 @@ void Engine::widen() {
             for (auto& [_, account] : limits->accounts) widen_quota(account);
         }
         for (App& app : queue->apps) {
-            for (Amount* amount : {&app.allocated, &app.placeholder_allocated, &app.placeholder_ask})
+            for (Amount* amount :
+                 {&app.allocated, &app.placeholder_allocated, &app.placeholder_ask, &app.held, &app.peak})
                 amount->widen(columns);
         }
     }
     index_stale_ = true;
+    note_gain();
     rebuild_orders();
 }
 

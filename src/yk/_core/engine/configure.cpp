@@ -78,7 +78,9 @@ void Engine::configure(const PartitionSpec& spec) {
     }
 
     for (const auto& [_, node] : nodes_by_name_) node->score = score(*node);
+    track_endings(std::ranges::any_of(queues_by_path_, [](const auto& entry) { return entry.second->backfills(); }));
     index_stale_ = true;
+    note_gain();
     rebuild_orders();
 }
 
@@ -111,6 +113,7 @@ void Engine::apply_quota(Queue& queue, const Limit& guaranteed, const Limit& max
         queue.quota.maximum = maximum;
         queue.quota.bounded = maximum.names_any();
         openings_.open(queue.quota.room_gate);
+        openings_.open(node_changes_);  // a job that could never fit now may
         overdue_at_risk_ = true;
         events_.record({Subject::kQueue, Change::kSet, Detail::kQueueMax, &queue.path}, named_part(maximum));
     }
@@ -120,6 +123,7 @@ void Engine::apply_quota(Queue& queue, const Limit& guaranteed, const Limit& max
     }
     shares_stale_ = true;
     ++version_;
+    note_gain();
 }
 
 void Engine::apply_settings(Queue& queue, const QueueSettings& settings) {
@@ -128,6 +132,8 @@ void Engine::apply_settings(Queue& queue, const QueueSettings& settings) {
     const Limit old_maximum = queue.quota.maximum;
     const Time old_delay = std::exchange(queue.policy, settings.policy).quota_preemption_delay;
     queue.quota.max_applications = settings.quota.max_applications;
+    if (queue.backfills()) track_endings(true);
+    if (queue.hold && !queue.backfills()) drop_hold(queue);
     // The root's maximum is the size of the cluster.
     if (queue.parent) apply_quota(queue, guaranteed, to_limit(settings.quota.maximum));
     review_quota_deadline(queue, old_maximum, old_delay);
@@ -144,7 +150,7 @@ void Engine::apply_tag_quota(Queue& queue, const QuotaSpec& quota) {
     const bool reorders = guaranteed != queue.guaranteed;
     if (reorders || maximum != queue.quota.maximum) apply_quota(queue, guaranteed, maximum);
     if (!reorders) return;
-    for (App& app : queue.apps) rank(app);
+    for (App& app : queue.apps) rank_path(app);
 }
 
 void Engine::plan_sweep() {

@@ -23,6 +23,9 @@ class Decisions {
         state_sequence_.push_back(sequence_++);
     }
 
+    int64_t next_sequence() const { return sequence_; }
+    void continue_from(int64_t sequence) { sequence_ = sequence; }
+
     // Allocations, releases and changes of state.
     std::array<Table, 3> take();
 

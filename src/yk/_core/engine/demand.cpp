@@ -1,6 +1,7 @@
 // What more nodes would help. Each ask counted uses up quota, so an autoscaler never buys room that a quota forbids.
 #include <unordered_map>
 
+#include "packing.hpp"
 #include "report.hpp"
 
 namespace yk {
@@ -41,10 +42,16 @@ void Reporter::collect_demand(const Queue& queue, Demand& demand) {
         if (app.pending.size() > 0) apps.push_back(&app);
     }
     sort_for_visit(apps);
-    for (const App* app : apps) collect_demand(*app, demand);
+    for (const App* app : apps) collect_demand(engine_.apps_[app->slot], demand);
 }
 
-void Reporter::collect_demand(const App& app, Demand& demand) {
+void Reporter::collect_demand(App& app, Demand& demand) {
+    std::set<const Ask*> homeless;
+    if (app.starts_whole()) {
+        const std::vector<Members> lineups = engine_.lineups(app);
+        if (lineups.empty()) return;
+        for (const Ask* member : Packing(engine_, lineups[0]).left_over(engine_.free_)) homeless.insert(member);
+    }
     std::vector<const Quota*> quotas(app.accounts.begin(), app.accounts.end()), joins;
     const bool starting = app.state == AppState::kAccepted;
     if (starting && !app.counted_by_limits) joins = quotas;
@@ -70,7 +77,8 @@ void Reporter::collect_demand(const App& app, Demand& demand) {
         for (const Quota* quota : quotas) add(demand.used(*quota), size);
         for (const Quota* quota : std::exchange(joins, {})) ++demand.newly_running[quota];
         const bool fits_at_home = ask->reservation && fits(size, engine_.free_[ask->reservation->node->slot]);
-        if (!ask->requires_node() && !fits_at_home && !engine_.find_node_for(*ask)) demand.asks.push_back(ask);
+        if (!ask->requires_node() && !fits_at_home && (homeless.contains(ask) || !engine_.find_room(*ask)))
+            demand.asks.push_back(ask);
     }
 }
 

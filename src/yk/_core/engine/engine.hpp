@@ -17,6 +17,7 @@ inline constexpr Time kCompletingTimeout = 30 * kSecond;
 inline constexpr Time kSweepInterval = 10 * kSecond;
 inline constexpr Time kFinishedRetention = 3 * 24 * 3600 * kSecond;
 inline constexpr size_t kFinishedRetained = 10'000;
+inline constexpr size_t kHistoryKept = 32, kPlaceholderRecordsKept = 1024;
 
 enum class AppEvent : uint8_t { kRun, kComplete, kFail, kResume };
 
@@ -25,6 +26,11 @@ struct Obstacle {
     enum Kind : uint8_t { kNone, kPlaceholders, kUserLimit, kQueueMaximum } kind = kNone;
     Quota* quota = nullptr;
     explicit operator bool() const { return kind != kNone; }
+};
+
+struct GangPlan {
+    std::vector<Placement> placements;
+    Members victims;
 };
 
 class Engine {
@@ -83,7 +89,13 @@ class Engine {
     const Matrix& ask_sizes() const { return sizes_; }
 
   private:
+    friend class Advisor;
     friend class Auditor;
+    friend class Checkpoint;
+    friend class Forecast;
+    friend class Packing;
+    friend class Rehearsal;
+    friend class Trial;
     friend class Preemptor;
     friend class Reporter;
     friend class Saboteur;
@@ -115,6 +127,7 @@ class Engine {
 
     // limits.cpp
     void apply_limits(Queue& queue, const std::vector<LimitSpec>& limits);
+    static const std::string* own_group(const App& app, std::string_view name);
     void open_accounts(App& app);
     void close_accounts(App& app);
     void count_in_limits(App& app, bool counted);
@@ -133,6 +146,7 @@ class Engine {
     void wake(Ask& ask);
     void wake(App& app, Pass pass);
     void wake_app(App& app);
+    void set_rank(App& app) const;
 
     // nodes.cpp
     void set_capacity(Node& node, Row capacity);
@@ -141,6 +155,7 @@ class Engine {
     void reindex(Node& node, bool gained);
     void refresh_index();
     void evacuate(Node& node);
+    const std::vector<Node*>& all_nodes();  // by name
 
     // ledger.cpp
     void move_to(Ask& ask, AskState state);
@@ -149,6 +164,7 @@ class Engine {
     void book_usage(Ask& ask, Sign sign);
     void book_promise(Reservation& reservation, Sign sign);
     void book_preempting(Ask& ask, Sign sign);
+    void book_held(Ask& ask, Sign sign);
     void add_resource_seconds(const Ask& ask, std::vector<double>& total) const;
     void book_resource_seconds(Ask& ask);
     void enqueue(Ask& ask);
@@ -160,6 +176,7 @@ class Engine {
     void resize(Ask& ask, Row size);
 
     // applications.cpp
+    Queue* nearest_queue(const AppRequest& request) const;
     Status check_gang(const AppRequest& request, const Queue& nearest, bool exists);
     App& create_app(std::string_view name, std::string_view queue, std::string_view user);
     void signal(App& app, AppEvent event);
@@ -188,8 +205,12 @@ class Engine {
     // schedule.cpp
     bool step();
     bool visit(Queue& queue, Pass pass);
+    // A member that waits for no opening leaves the order until something wakes it.
     template <class T>
-    void rest(Order<T>& order, T& member, const Wait& wait);
+    void rest(Order<T>& order, T& member, const Wait& wait) {
+        if (wait.empty()) return order.erase(member);
+        order.sleep(member, wait, openings_.now());
+    }
     auto helps(const Queue& queue) const {
         return [this, &queue](const Wait& wait, uint64_t checked) { return openings_.help(wait, checked, queue); };
     }
@@ -201,17 +222,19 @@ class Engine {
     Visit visit(Ask& ask, Wait& wait);
     Node* usable_required_node(const Ask& ask) const;
     Visit visit_required(Ask& ask, Wait& wait);
-    Obstacle quota_obstacle(const Ask& ask) const;
+    static Obstacle quota_obstacle(const App& app, Row size);
+    Obstacle quota_obstacle(const Ask& ask) const { return quota_obstacle(*ask.app, size_of(ask)); }
     Obstacle obstacle(const Ask& ask) const;
     void report_obstacle(Ask& ask, Obstacle obstacle);
-    Node* find_node_for(const Ask& ask);
+    Node* find_room(const Ask& ask, const NodeFilter* filter = nullptr);
+    Node* find_node_for(const Ask& ask);  // heeds holds
     Node* find_node_to_reserve(const Ask& ask);
-    void wait_for_node(const Ask& ask, Wait& wait) const;
-    bool may_reserve(const Ask& ask) const { return !ask.reservation && now_ - ask.created > kReservationDelay; }
+    void wait_for_node(const Ask& ask, Wait& wait);
+    bool may_reserve(const Ask& ask) const;
     Time next_preemption(const Ask& ask) const;
 
     // scan.cpp
-    Node* scan_for_room(const Ask& ask) const;
+    Node* scan_for_room(const Ask& ask, const NodeFilter* filter) const;
     Node* scan_to_reserve(const Ask& ask) const;
 
     // reserve.cpp
@@ -225,6 +248,7 @@ class Engine {
 
     // gang.cpp
     void join_group(Ask& ask, std::string_view name);
+    void record_placeholder(const Ask& placeholder, int64_t PlaceholderRecord::* count);
     void leave_group(Ask& ask);
     bool visit_swaps(App& app, Wait& wait);
     void begin_swap(Ask& task, Ask& placeholder, Node& node);
@@ -233,10 +257,51 @@ class Engine {
     void release_placeholders(App& app);
     void on_placeholder_timeout(App& app);
 
+    // whole_gang.cpp
+    std::vector<Members> lineups(App& app) const;
+    Amount total_size(const Members& members) const;
+    std::optional<std::vector<Placement>> fit_together(const Members& members);
+    bool visit_gang(App& app, Wait& wait);
+
+    // gang_preemption.cpp
+    Time next_preemption(const Members& gang) const;
+    std::optional<GangPlan> plan_preemption(const Members& gang);
+    bool preempt_for(const Members& gang);
+    void note_victim_gone(const Ask& victim);
+    bool start_a_held_gang();
+    void end_holding(App& app);
+    void abort_holding(App& app);
+    static Members eviction_unit(Ask& victim, const Members& chosen);
+
+    // backfill.cpp
+    bool visit_line(Queue& leaf);
+    Visit visit_first_in_line(App& app, Wait& wait);
+    bool may_lead(App& app, Wait& wait);
+    Members members_to_hold_for(App& app, Wait& wait);
+    bool could_ever_fit(const Members& job);
+    static bool is_held_in_line(App& app);
+    void wait_for_line(Queue& leaf, Wait& wait);
+    void note_change(App& app);
+
+    // holds.cpp
+    void note_gain();
+    void begin_hold(App& app, Members members);
+    void drop_hold(Queue& leaf);
+    void plan_holds();
+    void track_endings(bool wanted);
+    void expect_end(Ask& ask, Time ends);
+    static bool came_later(const Ask& ask, const Hold& hold);
+    bool binds(const Hold& hold, const Ask& ask) const;
+    bool would_delay(const Hold& hold, const Ask& ask, const Node* node) const;
+    const Hold* hold_against(const Ask& ask, const Node* node) const;
+    Node* heed_holds(const Ask& ask, Node& first);
+    void book_holds(const Ask& ask, const Node& node, Sign sign);
+
     // preempt.cpp
     bool preempt_for(Ask& ask);
     void evict(Ask& victim, std::string message);
     void evict_for(Ask& ask, std::span<Ask* const> victims);
+    std::optional<Members> victims_on_required_node(const Ask& ask, Node& node) const;
     bool preempt_on_required_node(Ask& ask, Node& node);
 
     // quota_preemption.cpp
@@ -259,6 +324,7 @@ class Engine {
 
     ResourceNames resources_;
     Matrix capacity_, free_, sizes_;
+    Matrix usable_;                        // of each node: its capacity less foreign allocations
     Amount total_capacity_, total_asked_;  // no sum exceeds these, so checking them rules out overflow
 
     Pool<Ask> asks_;
@@ -269,6 +335,7 @@ class Engine {
     NameIndex ask_names_, app_names_, node_names_;
     std::map<std::string_view, Node*> nodes_by_name_;
     std::map<std::string_view, Queue*> queues_by_path_;  // so parents come before their children
+    std::vector<Node*> node_list_;                       // the same nodes; emptied when they change
     Queue* root_ = nullptr;
     List<Reservation, &Reservation::in_partition> reservations_;  // oldest first
     List<App, &App::in_queue> finished_;
@@ -277,10 +344,19 @@ class Engine {
     Amount largest_overdue_;        // no overdue reservation is larger
     bool overdue_at_risk_ = false;  // a quota may have run out of room for one
 
+    // A gain is any change after which a gang or a hold may find room that it did not: never a mere placement.
+    uint64_t gains_ = 1;
+    std::vector<Hold*> holds_;  // oldest first
+    Endings endings_;           // every allocation, while any queue backfills
+    bool tracks_endings_ = false;
+    bool refused_by_hold_ = false;  // the last search found room, but only what a hold counts on
+    std::vector<App*> holding_apps_;
+    std::unordered_map<const Ask*, App*> awaited_by_;
+
     Selectors selectors_;
     NodeIndex index_;
     Openings openings_;
-    Gate node_changes_;
+    Gate node_changes_, any_gain_, hold_ends_;
     Timers timers_;
     Timer sweep_timer_;
     Events events_;

@@ -87,6 +87,14 @@ class Events {
         append({std::exchange(next_id_, next_id_ + parts), now_, event, &app, parts}, size);
     }
 
+    // Runs `work` with nothing recorded.
+    template <class Work>
+    void quietly(Work work) {
+        const size_t capacity = std::exchange(capacity_, 0);
+        work();
+        capacity_ = capacity;
+    }
+
     const std::string* keep(std::string text);
 
     void widen(size_t width) { resources_.widen(width); }

@@ -7,15 +7,6 @@
 
 namespace yk {
 
-namespace {
-
-// Whatever placeholder suits one suits the other.
-bool alike(const Ask& a, const Ask& b, Row size_a, Row size_b) {
-    return !a.names_nodes() && !b.names_nodes() && a.selector() == b.selector() && std::ranges::equal(size_a, size_b);
-}
-
-}  // namespace
-
 void Engine::join_group(Ask& ask, std::string_view name) {
     auto& groups = ask.app->task_groups;
     auto entry = groups.find(name);
@@ -24,6 +15,17 @@ void Engine::join_group(Ask& ask, std::string_view name) {
     ask.group->name = &entry->first;
     ++ask.group->members;
     ask.group->placeholders += ask.placeholder;
+}
+
+void Engine::record_placeholder(const Ask& placeholder, int64_t PlaceholderRecord::* count) {
+    auto& records = placeholder.app->placeholder_records;
+    auto entry = records.find(*placeholder.group->name);
+    if (entry == records.end()) {
+        if (records.size() == kPlaceholderRecordsKept) return;
+        entry =
+            records.emplace(*placeholder.group->name, PlaceholderRecord{0, 0, 0, Amount(size_of(placeholder))}).first;
+    }
+    ++(entry->second.*count);
 }
 
 void Engine::leave_group(Ask& ask) {

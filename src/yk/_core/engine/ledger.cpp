@@ -10,12 +10,13 @@ constexpr unsigned bit(AskState state) { return 1u << static_cast<unsigned>(stat
 // Where an ask may go from each state. Between leaving one set of accounts and joining the next it is kGone.
 constexpr unsigned kNextStates[] = {
     /* kGone      */ bit(AskState::kPending) | bit(AskState::kSwapping) | bit(AskState::kRunning) |
-        bit(AskState::kForeign),
+        bit(AskState::kForeign) | bit(AskState::kHolding),
     /* kPending   */ bit(AskState::kGone),
     /* kSwapping  */ bit(AskState::kGone),
     /* kRunning   */ bit(AskState::kGone) | bit(AskState::kReleasing),
     /* kReleasing */ bit(AskState::kGone),
     /* kForeign   */ bit(AskState::kGone),
+    /* kHolding   */ bit(AskState::kGone),
 };
 
 }  // namespace
@@ -34,6 +35,11 @@ void Engine::book_pending(Ask& ask, Sign sign) {
 void Engine::book_node(Ask& ask, Sign sign, bool rescore) {
     Node& node = *ask.node;
     add(free_[node.slot], size_of(ask), -sign);
+    if (!ask.app) {
+        add(usable_[node.slot], size_of(ask), -sign);
+        openings_.open(node_changes_);
+        note_gain();
+    }
     if (rescore) node.score = score(node);
     reindex(node, sign == kRefund);
 }
@@ -51,11 +57,13 @@ void Engine::book_usage(Ask& ask, Sign sign) {
     (ask.placeholder ? app.placeholders : app.tasks) += sign;
     for (Queue* queue = app.queue; queue; queue = queue->parent) book(queue->quota);
     for (Account* account : app.accounts) book(*account);
+    if (ask.state == AskState::kReleasing && !ask.placeholder) app.releasing += sign;
     if (ask.reason == ReleaseReason::kPreempted) book_preempting(ask, sign);
 
     Queue& leaf = *app.queue;
     leaf.allocations += sign;
     if (sign == kCharge) {
+        raise_to(app.peak, ask.placeholder ? app.placeholder_allocated : app.allocated);
         raise_to(leaf.largest_allocation, size);
         leaf.lowest_running_priority = std::min(leaf.lowest_running_priority, ask.priority);
     } else if (leaf.allocations == 0) {
@@ -66,6 +74,17 @@ void Engine::book_usage(Ask& ask, Sign sign) {
 
 void Engine::book_preempting(Ask& ask, Sign sign) {
     for (Queue* queue = ask.app->queue; queue; queue = queue->parent) add(queue->preempting, size_of(ask), sign);
+}
+
+// Quotas count it as used, so that nobody takes the room that its victims leave.
+void Engine::book_held(Ask& ask, Sign sign) {
+    add(ask.app->held, size_of(ask), sign);
+    ask.node->holders += sign;
+    for_each_quota(*ask.app, [&](Quota& quota) {
+        add(quota.used, size_of(ask), sign);
+        if (sign == kRefund) openings_.open(quota.room_gate);
+    });
+    overdue_at_risk_ = true;
 }
 
 void Engine::book_promise(Reservation& reservation, Sign sign) {
@@ -103,6 +122,10 @@ void Engine::enqueue(Ask& ask) {
 // The caller ranks the application's path afterwards, once it has made its other changes.
 void Engine::dequeue(Ask& ask) {
     if (ask.reservation) unreserve(ask);
+    if (const auto& hold = ask.app->queue->hold;
+        hold && hold->app == ask.app && std::ranges::count(hold->members, &ask)) {
+        drop_hold(*ask.app->queue);
+    }
     move_to(ask, AskState::kGone);
     timers_.cancel(ask.timer);
     book_pending(ask, kRefund);
@@ -126,6 +149,9 @@ void Engine::charge(Ask& ask) {
     App& app = *ask.app;
     move_to(ask, AskState::kRunning);
     ask.since = now_;
+    ++app.queue->started_total;
+    ask.ends = after(now_, ask.estimate);
+    if (tracks_endings_) endings_.insert(&ask);
     book_usage(ask, kCharge);
     rank_path(app);
     if (!app.counted_by_limits) count_in_limits(app, true);
@@ -137,6 +163,12 @@ void Engine::charge(Ask& ask) {
 void Engine::refund(Ask& ask, Detail why) {
     events_.record_allocation(ask, Change::kRemove, why, size_of(ask));
     if (ask.placeholder) ask.group->replaceable.erase(&ask);
+    ++ask.app->queue->ended_total;
+    if (ask.placeholder)
+        record_placeholder(
+            ask, why == Detail::kAllocReplaced ? &PlaceholderRecord::replaced : &PlaceholderRecord::timed_out);
+    if (tracks_endings_) endings_.erase(&ask);
+    if (!awaited_by_.empty()) note_victim_gone(ask);
     book_resource_seconds(ask);
     book_usage(ask, kRefund);
     rank_path(*ask.app);
@@ -147,6 +179,7 @@ void Engine::refund(Ask& ask, Detail why) {
 
 void Engine::resize(Ask& ask, Row size) {
     if (std::ranges::equal(size, size_of(ask))) return;
+    if (ask.state == AskState::kHolding) abort_holding(*ask.app);
     const auto book = [&](Sign sign) {
         add(total_asked_, size_of(ask), sign);
         if (ask.state == AskState::kPending) book_pending(ask, sign);

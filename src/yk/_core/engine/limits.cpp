@@ -66,6 +66,12 @@ void Engine::apply_limits(Queue& queue, const std::vector<LimitSpec>& specs) {
     }
 }
 
+// The application's own copy of a group's name, or the wildcard.
+const std::string* Engine::own_group(const App& app, std::string_view name) {
+    const auto own = std::ranges::find(app.groups, name);
+    return name.empty() ? nullptr : own == app.groups.end() ? &kWildcard : &*own;
+}
+
 void Engine::open_accounts(App& app) {
     const std::string* old_group = std::exchange(app.group, app.group_settled ? app.group : group_of(app));
     if (old_group != app.group) {
@@ -87,6 +93,7 @@ void Engine::open_accounts(App& app) {
         }
         add(account.used, app.allocated);
         add(account.used, app.placeholder_allocated);
+        add(account.used, app.held);
         account.applications += app.counted_by_limits;
         app.accounts.push_back(&account);
     };
@@ -101,6 +108,7 @@ void Engine::close_accounts(App& app) {
     for (Account* account : std::exchange(app.accounts, {})) {
         subtract(account->used, app.allocated);
         subtract(account->used, app.placeholder_allocated);
+        subtract(account->used, app.held);
         account->applications -= app.counted_by_limits;
         if (--account->holders > 0) continue;
         openings_.forget(*account);
@@ -119,6 +127,7 @@ void Engine::count_in_limits(App& app, bool counted) {
     if (counted && app.held_by_limits) wake_app(app);
     app.group_settled = counted;
     if (counted || app.placeholders || app.group == group_of(app)) return;
+    note_gain();  // a hold may point at the accounts
     close_accounts(app);
     open_accounts(app);
 }

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 
 #include "order.hpp"
 #include "requests.hpp"
@@ -17,6 +18,7 @@ namespace yk {
 
 struct App;
 struct Ask;
+struct Hold;
 struct Node;
 struct NodeBlock;
 struct Queue;
@@ -37,6 +39,7 @@ enum class AskState : uint8_t {
     kRunning,    // on a node and charged
     kReleasing,  // as running, until the caller confirms the release that we asked for
     kForeign,    // on a node, with no application
+    kHolding,    // a member of a whole gang that has its room, and starts with the rest once their victims are gone
 };
 
 // The numbers are those of YuniKorn's TerminationType.
@@ -49,12 +52,22 @@ struct InAskOrder {
     bool operator()(const Ask* a, const Ask* b) const;
 };
 
+struct EndsFirst {
+    bool operator()(const Ask* a, const Ask* b) const;
+};
+
 struct TaskGroup {
     const std::string* name = nullptr;
     uint32_t members = 0;       // asks that point here
     uint32_t placeholders = 0;  // pending or on a node; while there are any, real tasks wait to replace one
     std::set<Ask*, OldestFirst> replaceable;
     std::set<Ask*, InAskOrder> waiting;  // pending real tasks
+};
+
+// What became of a task group's placeholders. It outlives them, and decides nothing.
+struct PlaceholderRecord {
+    int64_t asked = 0, replaced = 0, timed_out = 0;
+    Amount size;  // of the first
 };
 
 // What few asks have.
@@ -84,6 +97,7 @@ struct Ask {
     AskState state = AskState::kGone;
     ReleaseReason reason = ReleaseReason::kNone;  // while releasing
     bool placeholder : 1 = false, originator : 1 = false, preemptible : 1 = true, may_preempt : 1 = false;
+    bool handed_back : 1 = false;
     bool has_preempted : 1 = false;                                  // an ask evicts once
     bool over_queue_quota : 1 = false, over_user_quota : 1 = false;  // as last told in an event
     bool found_no_victims : 1 = false;                               // likewise
@@ -98,7 +112,21 @@ struct Ask {
     uint64_t arrival = 0;
     Link<Ask> in_app;
     Ask* partner = nullptr;  // the other half of a swap
+    Time estimate = kNever;  // of its run time
+    Time ends = kNever;      // while allocated: when it is expected to
 };
+
+using Members = std::vector<Ask*>;
+using Endings = std::set<Ask*, EndsFirst>;
+
+struct Placement {
+    Ask* ask;
+    Node* node;
+};
+
+inline bool EndsFirst::operator()(const Ask* a, const Ask* b) const {
+    return std::tie(a->ends, a->arrival) < std::tie(b->ends, b->arrival);
+}
 
 inline bool OldestFirst::operator()(const Ask* a, const Ask* b) const {
     return std::tie(a->created, a->arrival) < std::tie(b->created, b->arrival);
@@ -145,6 +173,7 @@ struct Node {
     List<Reservation, &Reservation::on_node> reservations;
     std::string name;
     uint64_t selector_bits = 0;
+    uint32_t holders = 0;  // asks here that are kHolding
     Labels labels;
 };
 
@@ -212,6 +241,7 @@ inline Usage usage_of(const Ask& ask) {
 struct App {
     Turn<App>& turn(Pass pass) { return turns[pass]; }
     static bool before(const App& a, const App& b, Pass pass) {
+        if (pass == kOrdinaryPass && a.length != b.length) return a.length < b.length;
         if (pass != kReservedPass) {
             if (a.rank != b.rank) return a.rank < b.rank;
             if (a.shares != b.shares) return a.shares < b.shares;
@@ -220,21 +250,29 @@ struct App {
         return std::tie(a.submitted, a.arrival) < std::tie(b.submitted, b.arrival);
     }
 
+    // How many more tasks it needs to reach its minimum; below zero, how many it can spare.
+    int64_t missing() const { return int64_t{min_members} - (tasks - releasing) - finished; }
+    bool starts_whole() const { return min_members && missing() > 1; }
+
     Rank rank = 0;
+    Time length = 0;         // under the backfill policy `shortest`: the estimate of its first pending ask
     Queue* queue = nullptr;  // null once finished
     int32_t priority = kNoPriority;
     AppState state = AppState::kNew;
     bool counted_by_queue = false;  // against `maxapplications`: running, or accepted and already served
     bool counted_by_limits = false;
-    bool group_settled = false;  // a reload leaves `group` alone
+    bool group_settled = false;                          // a reload leaves `group` alone
     bool counts_failures = false;                        // has enough asks to reach the back-off
     bool held_by_queue = false, held_by_limits = false;  // as last told in an event
     bool hard_gang = false;
     uint32_t slot = 0;
     uint32_t tasks = 0, placeholders = 0;  // allocated
+    uint32_t releasing = 0;                // of `tasks`
+    uint32_t min_members = 0;
+    uint32_t finished = 0;  // tasks that the caller ended, which still count towards the minimum
     Timer backoff_timer, state_timer, placeholder_timer;
     Order<Ask> pending{kOrdinaryPass};
-    std::array<Turn<App>, 3> turns;
+    std::array<Turn<App>, 4> turns;
     std::vector<Account*> accounts;  // those that a limit bounds, from the leaf up
     std::string name;
     const std::string* group = nullptr;  // the one whose limits apply; in `groups`, or the wildcard
@@ -251,6 +289,14 @@ struct App {
     Time placeholder_timeout = 0;
     std::array<std::vector<double>, 3> resource_seconds;  // by Usage, of allocations that have ended
     std::vector<std::string> groups;
+    std::vector<std::pair<AppState, Time>> history;  // the latest changes of state
+    std::map<std::string, PlaceholderRecord, std::less<>> placeholder_records;
+    Amount peak;            // of `allocated`, or of `placeholder_allocated`
+    uint64_t tried_at = 0;  // the gain after which its gang last failed to fit
+    Time preemption_tried = kLongAgo;
+    Members holding;
+    Amount held;           // by those
+    uint32_t awaited = 0;  // victims that they wait for
     std::string queue_path, rejection;
     Link<App> in_queue;  // or in the list of finished ones
 };
@@ -262,6 +308,18 @@ struct FailedPreemption {
     int32_t priority = 0;
 };
 
+// The room that the first blocked job of a backfilling queue counts on, and from when.
+struct Hold {
+    App* app = nullptr;
+    Members members;
+    uint64_t since = 0;                     // asks that arrive from here on, in other queues too, must not delay it
+    uint64_t tried_at = 0, planned_at = 0;  // numbers of gains
+    Time start = kLongAgo;                  // kLongAgo: unknown, so it might be any moment
+    // What will be left over at the start, on the nodes and in the quotas that it needs.
+    std::unordered_map<const Node*, Amount> node_spare;
+    std::vector<std::pair<const Quota*, Amount>> quota_spare;
+};
+
 struct Queue {
     Turn<Queue>& turn(Pass pass) { return turns[pass]; }
     static bool before(const Queue& a, const Queue& b, Pass) {
@@ -269,6 +327,7 @@ struct Queue {
     }
     static bool wins_tie(const Queue& a, const Queue& b);
 
+    bool backfills() const { return policy.backfill != Backfill::kOff; }
     const LimitRule* limit_for(bool is_group, std::string_view name) const;
     bool is_within(const Queue& ancestor) const {
         const Queue* queue = this;
@@ -294,6 +353,10 @@ struct Queue {
     Amount largest_allocation;
     int32_t lowest_running_priority = INT32_MAX;
     uint32_t allocations = 0;
+    int64_t started_total = 0, ended_total = 0;  // allocations of its own applications
+
+    Order<App> line{kLinePass};  // awake: those that could be the first blocked job
+    std::unique_ptr<Hold> hold;
 
     Limit guaranteed;
     Amount preempting;  // victims that have yet to go
@@ -307,5 +370,17 @@ struct Queue {
     uint32_t slot = 0, depth = 0;
     bool is_leaf = true, dynamic = false, draining = false;
 };
+
+// The accounts and queues that an application is charged to.
+template <class Visit>
+void for_each_quota(const App& app, Visit visit) {
+    for (Account* account : app.accounts) visit(static_cast<Quota&>(*account));
+    for (Queue* queue = app.queue; queue; queue = queue->parent) visit(queue->quota);
+}
+
+inline bool is_charged_to(const App& app, const Quota& quota) {
+    if (&quota == &quota.queue->quota) return app.queue->is_within(*quota.queue);
+    return std::ranges::count(app.accounts, &quota);
+}
 
 }  // namespace yk

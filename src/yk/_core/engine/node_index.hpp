@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <functional>
 
 #include "fit_kernels.hpp"
 #include "matrix.hpp"
@@ -30,6 +31,8 @@ struct NodeBlock {
     Amount least_room, most_capacity;
 };
 
+using NodeFilter = std::function<bool(const Node&)>;
+
 // How far an ask is from filling `room`: the lowest is the node to reserve.
 double misfit(Row size, Row room, const ResourceNames& resources);
 
@@ -44,6 +47,7 @@ class NodeIndex {
 
     // The first node in score order with room for the ask.
     Node* find(const Ask& ask, Row size);
+    Node* find(const Ask& ask, Row size, const NodeFilter& filter);
     bool has_room(Row size);
     bool has_capacity(Row size) const;
 
@@ -66,6 +70,7 @@ class NodeIndex {
         std::span<const Need> needs;
         Rank from;
         uint64_t changed;
+        const NodeFilter* filter = nullptr;
     };
     struct Reserving {
         const Ask* ask;

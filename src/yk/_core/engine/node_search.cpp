@@ -39,7 +39,8 @@ Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
     for (uint32_t rest = block.live & fit_(block.room.get(), query.needs); rest; rest &= rest - 1) {
         const unsigned i = std::countr_zero(rest);
         if (block.is_leaf) {
-            if (!query.ask || allows(*query.ask, block.node(i))) return &block.node(i);
+            Node& node = block.node(i);
+            if ((!query.ask || allows(*query.ask, node)) && (!query.filter || (*query.filter)(node))) return &node;
             continue;
         }
         const Rank child_end = block.live >> i > 1 ? block.ranks[i + 1] : end;
@@ -72,6 +73,10 @@ Node* NodeIndex::find(const Ask& ask, Row size) {
         shape.changed = insertions_;
     }
     return found;
+}
+
+Node* NodeIndex::find(const Ask& ask, Row size, const NodeFilter& filter) {
+    return search(*root_, kLastRank, {&ask, needs_of(size), 0, 0, &filter});
 }
 
 bool NodeIndex::has_room(Row size) { return search(*root_, kLastRank, {nullptr, needs_of(size), 0, 0}); }

@@ -33,7 +33,9 @@ Status Engine::add_node(const NodeRequest& request) {
     node.schedulable = !request.drained;
     node.labels = parse_labels(request.labels);
     capacity_.include(node.slot);
+    usable_.include(node.slot);
     free_.include(node.slot);
+    node_list_.clear();
     node_names_.insert(hash_name(node.name), node.slot);
     assign_name_rank(node);
     selectors_.add_node(node);
@@ -79,6 +81,7 @@ Status Engine::drain_node(std::string_view name, bool drained) {
     if (!node) return Status::kUnknownNode;
     if (node->schedulable != drained) return Status::kOk;
     node->schedulable = !drained;
+    openings_.open(node_changes_);
     node->score = score(*node);
     reindex(*node, true);
     events_.record(
@@ -96,6 +99,7 @@ Status Engine::remove_node(std::string_view name) {
     openings_.forget(*node);
     node_names_.erase(hash_name(node->name), node->slot);
     nodes_by_name_.erase(node->name);
+    node_list_.clear();
     node->labels = {};
     events_.record({Subject::kNode, Change::kRemove, Detail::kNodeDecommission, &node->name, nullptr,
                     "Node removed from the scheduler"});
@@ -110,6 +114,8 @@ void Engine::evacuate(Node& node) {
             release({}, ask->key);
         } else if (ask->state == AskState::kSwapping) {
             abort_swap(*ask);
+        } else if (ask->state == AskState::kHolding) {
+            abort_holding(*ask->app);
         } else if (ask->partner && ask->partner->node) {
             // The task already holds room elsewhere, and its placeholder is now as gone as if that were confirmed.
             decisions_.released(*ask, ReleaseReason::kStopped, false);
@@ -120,8 +126,15 @@ void Engine::evacuate(Node& node) {
     }
 }
 
+const std::vector<Node*>& Engine::all_nodes() {
+    if (node_list_.empty()) {
+        for (const auto& [_, node] : nodes_by_name_) node_list_.push_back(node);
+    }
+    return node_list_;
+}
+
 void Engine::set_capacity(Node& node, Row capacity) {
-    for (const MutableRow total : {free_[node.slot], MutableRow(total_capacity_)}) {
+    for (const MutableRow total : {free_[node.slot], usable_[node.slot], MutableRow(total_capacity_)}) {
         subtract(total, capacity_[node.slot]);
         add(total, capacity);
     }
@@ -168,6 +181,7 @@ void Engine::reindex(Node& node, bool gained) {
         if (node.block) index_.erase(node);
         if (node.open()) index_.insert(node);
     }
+    if (gained) note_gain();
     if (gained && node.open()) openings_.open(node);
     for (Reservation& reservation : node.reservations) wake(reservation.at_home);
 }

@@ -11,7 +11,8 @@
 namespace yk {
 
 // Each scheduling step tries these in turn; a queue or an application has a place in each.
-enum Pass : uint8_t { kReservedPass, kSwapPass, kOrdinaryPass };
+// Under backfill an application also stands in its queue's line, which is part of the ordinary pass.
+enum Pass : uint8_t { kReservedPass, kSwapPass, kOrdinaryPass, kLinePass };
 inline constexpr Pass kPasses[] = {kReservedPass, kSwapPass, kOrdinaryPass};
 
 template <class T>
@@ -61,6 +62,12 @@ class Order {
     T* next(uint64_t now, const Helps& helps) {
         if (Sleeper* sleeper = sleepers_.find(now, helps)) wake(*item_of(*sleeper));
         return first_awake();
+    }
+
+    // For an order whose pass stops early, and so would never test the sleepers further on.
+    template <class Helps>
+    void wake_helped(uint64_t now, const Helps& helps) {
+        while (Sleeper* sleeper = sleepers_.find(now, helps)) wake(*item_of(*sleeper));
     }
 
     // Adds what the sleepers wait for.

@@ -53,28 +53,39 @@ void Engine::evict_for(Ask& ask, std::span<Ask* const> victims) {
 }
 
 // As in YuniKorn, victims are taken until they alone cover the ask; free room only decides whether all are enough.
-bool Engine::preempt_on_required_node(Ask& ask, Node& node) {
+std::optional<Members> Engine::victims_on_required_node(const Ask& ask, Node& node) const {
     const Row size = size_of(ask);
-    std::vector<Ask*> victims;
+    const auto may_go = [&](const Ask* other) {
+        return other->state == AskState::kRunning && !other->requires_node() && other->priority <= ask.priority;
+    };
+    Members candidates, victims;
     for (Ask& other : node.asks) {
-        if (other.state == AskState::kRunning && !other.requires_node() && other.priority <= ask.priority &&
-            share_a_resource(size, size_of(other))) {
-            victims.push_back(&other);
+        if (may_go(&other) && share_a_resource(size, size_of(other))) candidates.push_back(&other);
+    }
+    std::ranges::sort(candidates, makes_way_before);
+    Amount room(width());
+    for (Ask* candidate : candidates) {
+        if (fits(size, room)) break;
+        const Members unit = eviction_unit(*candidate, victims);
+        if (!std::ranges::all_of(unit, may_go)) continue;
+        for (Ask* victim : unit) {
+            if (victim->node == &node) add(room, size_of(*victim));
+            victims.push_back(victim);
         }
     }
-    std::ranges::sort(victims, makes_way_before);
-    Amount room(width());
-    size_t taken = 0;
-    while (taken < victims.size() && !fits(size, room)) add(room, size_of(*victims[taken++]));
     add(room, free_[node.slot]);
-    if (fits(size, room)) {
-        evict_for(ask, std::span(victims).first(taken));
+    return fits(size, room) ? std::optional(victims) : std::nullopt;
+}
+
+bool Engine::preempt_on_required_node(Ask& ask, Node& node) {
+    if (const std::optional<Members> victims = victims_on_required_node(ask, node)) {
+        evict_for(ask, *victims);
         return true;
     }
     if (!ask.found_no_victims) {
         events_.record({Subject::kRequest, Change::kNone, Detail::kNone, &ask.key, &ask.app->name,
                         "No victims would make room on the required node ", &node.name},
-                       size);
+                       size_of(ask));
     }
     ask.found_no_victims = true;
     return false;

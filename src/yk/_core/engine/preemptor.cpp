@@ -6,10 +6,12 @@ namespace {
 
 constexpr int64_t kNobody = INT64_MIN, kAnybody = INT64_MAX;
 
-// Those that opted out go last, originators before them, and otherwise the newest first.
+bool takes_gang_along(const Ask* ask) { return ask->app->min_members && ask->app->missing() >= 0; }
+
+// Those that opted out go last, originators before them, whole gangs before those, and otherwise the newest first.
 bool evicted_before(const Ask* a, const Ask* b) {
-    return std::tuple(!a->preemptible, bool(a->originator), b->created, b->arrival) <
-           std::tuple(!b->preemptible, bool(b->originator), a->created, a->arrival);
+    return std::tuple(!a->preemptible, bool(a->originator), takes_gang_along(a), b->created, b->arrival) <
+           std::tuple(!b->preemptible, bool(b->originator), takes_gang_along(b), a->created, a->arrival);
 }
 
 bool is_overdrawn(const Limit& remaining) {
@@ -22,12 +24,8 @@ Preemptor::Preemptor(Engine& engine, const Ask& ask)
     : engine_(engine), ask_(ask), leaf_(*ask.app->queue), size_(engine.size_of(ask)), largest_victim_(engine.width()) {}
 
 std::optional<Preemptor::Plan> Preemptor::plan() {
-    // An own guarantee is the whole measure, so this common refusal needs no look at other queues.
-    if (leaf_.guaranteed.names_any() && !guarantee_covers(size_)) return std::nullopt;
-    if (!remaining_guarantee(leaf_).names_any()) return std::nullopt;
-    find_victim_queues();
     Plan plan;
-    if (victim_queues_.empty() || !guarantee_could_cover_ask() || !choose_node(plan)) return std::nullopt;
+    if (!is_guaranteed(size_) || victim_queues_.empty() || !fits_limits() || !choose_node(plan)) return std::nullopt;
     if (!fits_quotas(plan.victims)) add_victims_for_quotas(plan);
     if (plan.victims.empty() || !fits_quotas(plan.victims) || !fits_node(plan)) return std::nullopt;
     spare_needless_victims(plan);
@@ -74,9 +72,13 @@ void Preemptor::descend(const Queue& queue, int64_t priority, bool fenced) {
     }
 }
 
-bool Preemptor::is_candidate(const Ask& victim) const {
+bool Preemptor::may_go(const Ask& victim) const {
     return victim.state == AskState::kRunning && victim.priority <= priority_ceilings_[victim.app->queue->slot] &&
-           !victim.requires_node() && share_a_resource(size_, engine_.size_of(victim));
+           !victim.requires_node();
+}
+
+bool Preemptor::is_candidate(const Ask& victim) const {
+    return may_go(victim) && share_a_resource(size_, engine_.size_of(victim));
 }
 
 std::vector<Ask*> Preemptor::all_candidates() const {
@@ -120,12 +122,16 @@ bool Preemptor::guarantee_covers(Row amount) const {
     return true;
 }
 
-// A leaf that lives on an ancestor's guarantee may win some of it back from its siblings.
-bool Preemptor::guarantee_could_cover_ask() {
-    if (guarantee_covers(size_)) return true;
+bool Preemptor::is_guaranteed(Row amount) {
+    // An own guarantee is the whole measure, so this common refusal needs no look at other queues.
+    if (leaf_.guaranteed.names_any() && !guarantee_covers(amount)) return false;
+    if (!remaining_guarantee(leaf_).names_any()) return false;
+    find_victim_queues();
+    if (guarantee_covers(amount)) return true;
+    // A leaf that lives on an ancestor's guarantee may win some of it back from its siblings.
     for (const Ask* victim : all_candidates())
         shifts_.push_back({victim->app->queue, engine_.size_of(*victim), kRefund});
-    const bool covers = guarantee_covers(size_);
+    const bool covers = guarantee_covers(amount);
     shifts_.clear();
     return covers;
 }
@@ -148,6 +154,23 @@ bool Preemptor::try_victim(const Ask& victim) {
     return true;
 }
 
+// Adds the victim, with the rest of its gang if that cannot spare it, unless that would make more than `most`.
+bool Preemptor::take(Ask& victim, Members& victims, size_t most) {
+    if (!victim.app->min_members) {
+        if (!try_victim(victim)) return false;
+        victims.push_back(&victim);
+        return true;
+    }
+    const Members unit = Engine::eviction_unit(victim, victims);
+    const bool allowed = std::ranges::all_of(unit, [&](const Ask* member) { return may_go(*member); });
+    if (unit.empty() || !allowed || unit.size() > most - victims.size() || !try_victim(victim)) return false;
+    for (Ask* member : unit) {
+        if (member != &victim) shifts_.push_back({victim.app->queue, engine_.size_of(*member), kRefund});
+        victims.push_back(member);
+    }
+    return true;
+}
+
 // Another's reservation keeps us off a node, unless it is ancient, ordinary and of lower priority.
 bool Preemptor::is_usable(const Node& node) const {
     if (const Reservation* reservation = node.reservations.front(); reservation && reservation->ask != &ask_) {
@@ -157,7 +180,7 @@ bool Preemptor::is_usable(const Node& node) const {
             return false;
         }
     }
-    return node.schedulable && allows(ask_, node) && fits(size_, engine_.capacity_[node.slot]);
+    return node.schedulable && !node.holders && allows(ask_, node) && fits(size_, engine_.capacity_[node.slot]);
 }
 
 size_t Preemptor::fewest_victims_possible(Row lack) const {
@@ -183,10 +206,11 @@ bool Preemptor::choose_victims_on(const Node& node, Amount lack, size_t most, st
     std::ranges::sort(candidates_, evicted_before);
     for (Ask* victim : candidates_) {
         if (victims.size() == most || is_zero(lack)) break;
-        const Row size = engine_.size_of(*victim);
-        if (!share_a_resource(lack, size) || !try_victim(*victim)) continue;
-        victims.push_back(victim);
-        lack = shortfall(lack, size);
+        const size_t taken = victims.size();
+        if (!share_a_resource(lack, engine_.size_of(*victim)) || !take(*victim, victims, most)) continue;
+        for (const Ask* gone : std::span(victims).subspan(taken)) {
+            if (gone->node == &node) lack = shortfall(lack, engine_.size_of(*gone));
+        }
     }
     shifts_.clear();
     return is_zero(lack);
@@ -195,10 +219,10 @@ bool Preemptor::choose_victims_on(const Node& node, Amount lack, size_t most, st
 // The node that needs the fewest victims, and the first by name among equals.
 bool Preemptor::choose_node(Plan& plan) {
     // A node with room is of use only to an ask that a quota holds back.
-    const size_t least = engine_.quota_obstacle(ask_) && engine_.find_node_for(ask_) ? 0 : 1;
+    const size_t least = engine_.quota_obstacle(ask_) && engine_.find_room(ask_) ? 0 : 1;
     std::vector<Ask*> victims;
     size_t most = SIZE_MAX - 1;
-    for (const auto& [_, node] : engine_.nodes_by_name_) {
+    for (Node* node : engine_.all_nodes()) {
         if (!is_usable(*node)) continue;
         const Amount lack = shortfall(size_, engine_.free_[node->slot]);
         if (fewest_victims_possible(lack) > most || !choose_victims_on(*node, lack, most, victims)) continue;
@@ -229,6 +253,19 @@ bool Preemptor::fits_quotas(const std::vector<Ask*>& victims) const {
     return true;
 }
 
+// No victim is taken for a user's or group's limit, but other asks that have evicted count on its room.
+bool Preemptor::fits_limits() const {
+    return std::ranges::all_of(ask_.app->accounts, [&](const Account* account) {
+        if (!account->bounded) return true;
+        Amount used = account->used;
+        for (const Reservation& reservation : engine_.reservations_) {
+            if (reservation.promised && is_charged_to(*reservation.ask->app, *account))
+                add(used, engine_.size_of(*reservation.ask));
+        }
+        return fits_under(size_, account->maximum, used);
+    });
+}
+
 bool Preemptor::fits_node(const Plan& plan) const {
     Amount room(engine_.free_[plan.node->slot]);
     for (const Ask* victim : plan.victims) {
@@ -253,18 +290,39 @@ void Preemptor::add_victims_for_quotas(Plan& plan) {
             helps = victim->app->queue->is_within(*queue) &&
                     share_a_resource(quota_shortfall(*queue, plan.victims), engine_.size_of(*victim));
         }
-        if (helps && try_victim(*victim)) plan.victims.push_back(victim);
+        if (helps) take(*victim, plan.victims, SIZE_MAX);
     }
     shifts_.clear();
 }
 
-// Those that we least wanted to evict get the first chance to stay.
 void Preemptor::spare_needless_victims(Plan& plan) const {
     std::ranges::sort(plan.victims, evicted_before);
-    for (size_t i = plan.victims.size(); i-- > 0 && plan.victims.size() > 1;) {
+    spare_needless(plan.victims, [&](const Members& spared) {
         Plan smaller = plan;
-        smaller.victims.erase(smaller.victims.begin() + static_cast<ptrdiff_t>(i));
-        if (fits_node(smaller) && fits_quotas(smaller.victims)) plan = std::move(smaller);
+        std::erase_if(smaller.victims, [&](const Ask* victim) { return std::ranges::count(spared, victim); });
+        return !smaller.victims.empty() && fits_node(smaller) && fits_quotas(smaller.victims);
+    });
+}
+
+void spare_needless(Members& victims, const std::function<bool(const Members&)>& may_stay) {
+    std::set<const App*> broken;
+    const Members order(victims.rbegin(), victims.rend());
+    for (Ask* victim : order) {
+        const App& app = *victim->app;
+        if (broken.contains(&app)) continue;
+        Members spared{victim};
+        if (app.min_members) {
+            Members fellows;
+            std::ranges::copy_if(victims, std::back_inserter(fellows),
+                                 [&](const Ask* ask) { return ask->app == &app; });
+            if (std::ssize(fellows) > -app.missing()) {
+                spared = std::move(fellows);
+                broken.insert(&app);
+            }
+        }
+        if (may_stay(spared))
+            std::erase_if(victims,
+                          [&](const Ask* ask) { return spared.size() > 1 ? ask->app == &app : ask == victim; });
     }
 }
 

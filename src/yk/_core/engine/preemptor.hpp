@@ -5,6 +5,9 @@
 
 namespace yk {
 
+// Drops each victim, or whole gang of them, that the rest suffice without; the last listed get the first chance.
+void spare_needless(Members& victims, const std::function<bool(const Members& spared)>& may_stay);
+
 class Preemptor {
   public:
     struct Plan {
@@ -17,6 +20,9 @@ class Preemptor {
     // With these victims gone the ask fits both the node and its quotas, and with any one of them spared it does not.
     std::optional<Plan> plan();
 
+    // Would the asking queue stay within its guarantee, were it to get this much more?
+    bool is_guaranteed(Row amount);
+
   private:
     // A trial change to the usage of a leaf and its ancestors.
     struct Shift {
@@ -27,13 +33,14 @@ class Preemptor {
 
     void find_victim_queues();
     void descend(const Queue& queue, int64_t priority, bool fenced);
+    bool may_go(const Ask& victim) const;
     bool is_candidate(const Ask& victim) const;
     std::vector<Ask*> all_candidates() const;
 
     Limit remaining_guarantee(const Queue& leaf) const;
     bool guarantee_covers(Row amount) const;
-    bool guarantee_could_cover_ask();
     bool try_victim(const Ask& victim);
+    bool take(Ask& victim, Members& victims, size_t most);
 
     bool is_usable(const Node& node) const;
     size_t fewest_victims_possible(Row lack) const;
@@ -42,6 +49,7 @@ class Preemptor {
 
     Amount quota_shortfall(const Queue& queue, const std::vector<Ask*>& victims) const;
     bool fits_quotas(const std::vector<Ask*>& victims) const;
+    bool fits_limits() const;
     bool fits_node(const Plan& plan) const;
     void add_victims_for_quotas(Plan& plan);
     void spare_needless_victims(Plan& plan) const;

@@ -86,6 +86,9 @@ void Engine::review_quota_deadline(Queue& queue, const Limit& old_maximum, Time 
     if (delay == 0 || !is_over_maximum(queue)) {
         set_quota_deadline(queue, kNever);
     } else if (queue.quota_deadline != kNever) {
+        // As in YuniKorn, a maximum that goes up in one resource and down in another leaves the deadline alone.
+        const Limit& maximum = queue.quota.maximum;
+        if (old_maximum != maximum && !was_lowered(old_maximum, maximum) && !was_lowered(maximum, old_maximum)) return;
         set_quota_deadline(queue, after(queue.quota_deadline - old_delay, delay));
     } else if (old_maximum == queue.quota.maximum ? old_delay == 0 : was_lowered(old_maximum, queue.quota.maximum)) {
         set_quota_deadline(queue, after(now_, delay));
@@ -164,10 +167,12 @@ size_t Engine::reclaim(Queue& queue, const Limit& excess) {
     std::sort(candidates.begin(), candidates.end());
     Amount claimed(width());
     for (const Candidate& candidate : candidates) {
-        if (!fits_under(size_of(*candidate.ask), excess, claimed)) continue;
-        add(claimed, size_of(*candidate.ask));
-        evict(*candidate.ask, "from " + queue.path + " to meet a lowered maximum");
-        ++victims;
+        const Members unit = eviction_unit(*candidate.ask, {});
+        const Amount size = total_size(unit);
+        if (!fits_under(size, excess, claimed) || std::ranges::any_of(unit, &Ask::requires_node)) continue;
+        add(claimed, size);
+        for (Ask* victim : unit) evict(*victim, "from " + queue.path + " to meet a lowered maximum");
+        victims += unit.size();
     }
     return victims;
 }

@@ -33,7 +33,7 @@ int32_t priority_seen_by_parent(const Queue& queue) {
     return static_cast<int32_t>(std::clamp<int64_t>(shifted, INT32_MIN, INT32_MAX));
 }
 
-double dominant_share(const Queue& queue, size_t columns) {
+double share_of(const Queue& queue, size_t columns) {
     double largest = 0;
     for (size_t r = 0; r < columns; ++r) {
         const int64_t used = queue.quota.used[r], base = queue.share_base[r];
@@ -66,27 +66,32 @@ bool Queue::wins_tie(const Queue& a, const Queue& b) {
 void Engine::rank(App& app) {
     Queue& queue = *app.queue;
     const Ask* first = app.pending.first();
-    const int32_t old_priority = app.priority;
+    const auto old_key = std::tuple(app.rank, app.priority, app.length);
     replace_priority(queue, app.priority, first ? first->priority : kNoPriority);
     if (!first) {
         for (const Pass pass : kPasses) queue.app_order[pass].erase(app);
+        queue.line.erase(app);
     }
-
-    const bool fair = queue.policy.fair_applications;
-    if (fair) measure_shares(app);
-    const uint64_t standing = fair ? lowest_first(app.shares[0]) : static_cast<uint64_t>(app.submitted);
-    const Rank rank =
-        queue.policy.sort_by_priority ? make_rank(highest_first(app.priority), standing) : make_rank(standing, 0);
-    if (std::exchange(app.rank, rank) == rank && !fair && app.priority == old_priority) return;
+    app.length = first && queue.policy.backfill == Backfill::kShortest ? first->estimate : 0;
+    set_rank(app);
+    if (old_key == std::tuple(app.rank, app.priority, app.length) && !queue.policy.fair_applications) return;
     queue.app_order[kOrdinaryPass].reorder(app);
     queue.app_order[kSwapPass].reorder(app);
+    queue.line.reorder(app);
+}
+
+void Engine::set_rank(App& app) const {
+    const QueuePolicy& policy = app.queue->policy;
+    if (policy.fair_applications) measure_shares(app);
+    const uint64_t standing =
+        policy.fair_applications ? lowest_first(app.shares[0]) : static_cast<uint64_t>(app.submitted);
+    app.rank = policy.sort_by_priority ? make_rank(highest_first(app.priority), standing) : make_rank(standing, 0);
 }
 
 void Engine::rank(Queue& queue) {
     Queue& parent = *queue.parent;
     replace_priority(parent, queue.priority, priority_seen_by_parent(queue));
-    const uint64_t priority = highest_first(queue.priority),
-                   share = lowest_first(dominant_share(queue, resources_.count()));
+    const uint64_t priority = highest_first(queue.priority), share = lowest_first(share_of(queue, resources_.count()));
     queue.rank = parent.policy.sort_by_priority ? make_rank(priority, share) : make_rank(share, priority);
     size_t i = 0;
     for (const uint32_t r : resources_.by_name()) queue.ranked_pending[i++] = queue.pending[r];
@@ -102,6 +107,8 @@ void Engine::rank_path(Queue& leaf) {
 void Engine::rank_path(App& app) {
     rank(app);
     rank_path(*app.queue);
+    if (app.min_members || app.queue->backfills()) [[unlikely]]
+        note_change(app);
 }
 
 // Shares depend on the size of the cluster, so any number of node changes cost one refresh.
@@ -126,6 +133,7 @@ void Engine::rebuild_orders() {
             queue->child_order[pass].clear();
             queue->app_order[pass].clear();
         }
+        queue->line.clear();
     }
     for (auto entry = queues_by_path_.rbegin(); entry != queues_by_path_.rend(); ++entry) {
         Queue& queue = *entry->second;
@@ -161,6 +169,7 @@ void Engine::wake(Ask& ask) {
 void Engine::wake_app(App& app) {
     if (app.pending.size() == 0) return;
     wake(app, kOrdinaryPass);
+    if (app.queue->backfills()) app.queue->line.wake(app);
     if (app.attempts.size()) wake(app, kReservedPass);
     if (app.placeholders) wake(app, kSwapPass);
 }

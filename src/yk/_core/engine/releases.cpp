@@ -16,6 +16,7 @@ Status Engine::release(std::string_view app_name, std::string_view key) {
         move_to(*ask, AskState::kGone);
         destroy(*ask);
     } else if (ask->allocated()) {
+        if (ask->state == AskState::kRunning && app->finished < app->min_members) ++app->finished;
         stop(*ask, Detail::kAllocCancel);
     } else {
         withdraw(*ask, Detail::kRequestCancel);
@@ -29,9 +30,9 @@ Status Engine::release_all(std::string_view name) {
     if (!app) return Status::kUnknownApplication;
     const bool held_nothing = app->asks.empty();
     clear_asks(*app);
+    app->finished = 0;
     count_in_limits(*app, false);
-    if (held_nothing) return Status::kOk;
-    after_allocation_ended(*app, true);
+    if (!held_nothing) after_allocation_ended(*app, true);
     if (app->queue) complete_if_idle(*app);
     return Status::kOk;
 }
@@ -69,6 +70,7 @@ Status Engine::hand_back(std::string_view app_name, std::string_view key, bool b
     decisions_.released(*ask, ReleaseReason::kSchedulingFailed, false);
     refund(*ask, Detail::kAllocCancel);
     ask->has_preempted = false;
+    ask->handed_back = true;
     if (app->state == AppState::kCompleting) signal(*app, AppEvent::kRun);
     enqueue(*ask);
     after_allocation_ended(*app, ask->placeholder);
@@ -78,6 +80,7 @@ Status Engine::hand_back(std::string_view app_name, std::string_view key, bool b
 // Drops an ask that is not allocated.
 void Engine::withdraw(Ask& ask, Detail why) {
     if (ask.state == AskState::kSwapping) abort_swap(ask);
+    if (ask.state == AskState::kHolding) abort_holding(*ask.app);
     dequeue(ask);
     rank_path(*ask.app);
     events_.record({Subject::kApp, Change::kRemove, why, &ask.app->name, &ask.key}, size_of(ask));
@@ -103,6 +106,10 @@ void Engine::end_allocation(Ask& ask, Detail why) {
 void Engine::ask_to_release(Ask& ask, ReleaseReason reason) {
     move_to(ask, AskState::kReleasing);
     ask.reason = reason;
+    ask.app->releasing += !ask.placeholder;
+    expect_end(ask, std::min(ask.ends, now_));
+    note_gain();
+    if (ask.app->min_members) note_change(*ask.app);
     if (reason == ReleaseReason::kPreempted) book_preempting(ask, kCharge);
     if (ask.placeholder) {
         ask.group->replaceable.erase(&ask);

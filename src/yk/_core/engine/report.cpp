@@ -47,10 +47,8 @@ struct UsageRow {
 
 Table Reporter::nodes() const {
     const auto held_by_others = [&](const Node& node) {
-        Amount total(engine_.width());
-        for (const Ask& ask : node.asks) {
-            if (!ask.app) add(total, engine_.size_of(ask));
-        }
+        Amount total(engine_.capacity_[node.slot]);
+        subtract(total, engine_.usable_[node.slot]);
         return total;
     };
     const auto labels = [](const Node& node) {
@@ -70,18 +68,28 @@ Table Reporter::nodes() const {
 }
 
 Table Reporter::queues() const {
+    const auto allocated = [&](const Queue& queue) {
+        Amount total = queue.quota.used;
+        for (const App* app : engine_.holding_apps_) {
+            if (app->queue->is_within(queue)) subtract(total, app->held);
+        }
+        return total;
+    };
     return Columns(values_of(engine_.queues_by_path_))
         .add<Texts>("path", &Queue::path)
         .add<Numbers>("is_leaf", &Queue::is_leaf)
         .add<Numbers>("dynamic", &Queue::dynamic)
         .add<Numbers>("draining", &Queue::draining)
-        .add<Amounts>("allocated", [](const Queue& queue) -> Row { return queue.quota.used; })
+        .add<Amounts>("allocated", allocated)
         .add<Amounts>("pending", &Queue::pending)
         .add<Amounts>("preempting", &Queue::preempting)
         .add<Amounts>("guaranteed", &Queue::guaranteed)
         .add<Amounts>("maximum", [](const Queue& queue) -> Row { return queue.quota.maximum; })
         .add<Numbers>("running_applications", [](const Queue& queue) { return queue.quota.applications; })
         .add<Numbers>("max_applications", [](const Queue& queue) { return queue.quota.max_applications; })
+        .add<Numbers>("priority", &Queue::priority)
+        .add<Numbers>("started_total", &Queue::started_total)
+        .add<Numbers>("ended_total", &Queue::ended_total)
         .done();
 }
 
@@ -133,6 +141,22 @@ Table Reporter::describe(const std::vector<const App*>& apps) const {
         for (const std::string& group : app.groups) text += group + kEndOfItem;
         return text;
     };
+    const auto widened = [&](Amount amount) { return amount.widen(width), amount; };
+    const auto item = [](auto number) { return std::to_string(static_cast<int64_t>(number)) + kEndOfItem; };
+    const auto history = [&](const App& app) {
+        std::string text;
+        for (const auto& [state, time] : app.history) text += item(state) + item(time);
+        return text;
+    };
+    const auto task_groups = [&](const App& app) {
+        std::string text;
+        for (const auto& [name, record] : app.placeholder_records) {
+            text += name + kEndOfItem + item(record.asked) + item(record.replaced) + item(record.timed_out);
+            const Amount size = widened(record.size);
+            for (size_t r = 0; r < engine_.resources_.count(); ++r) text += item(size[r]);
+        }
+        return text;
+    };
     return Columns(apps)
         .add<Texts>("name", &App::name)
         .add<Texts>("queue", &App::queue_path)
@@ -147,6 +171,12 @@ Table Reporter::describe(const std::vector<const App*>& apps) const {
         .add<Reals>("preempted_resource_seconds", seconds_of(kPreemptedUsage))
         .add<Reals>("placeholder_resource_seconds", seconds_of(kPlaceholderUsage))
         .add<Texts>("rejection", &App::rejection)
+        .add<Texts>("limited_group", [](const App& app) { return app.group ? std::string_view(*app.group) : ""; })
+        .add<Numbers>("priority", &App::priority)
+        .add<Numbers>("min_members", &App::min_members)
+        .add<Amounts>("peak", [&](const App& app) { return widened(app.peak); })
+        .add<Texts>("history", history)
+        .add<Texts>("task_groups", task_groups)
         .done();
 }
 
@@ -168,7 +198,14 @@ Table Reporter::describe(const std::vector<const Ask*>& asks) const {
         .add<Numbers>("priority", &Ask::priority)
         .add<Numbers>("placeholder", [](const Ask& ask) { return bool(ask.placeholder); })
         .add<Texts>("task_group", [](const Ask& ask) { return ask.group ? std::string_view(*ask.group->name) : ""; })
+        .add<Numbers>("originator", [](const Ask& ask) { return bool(ask.originator); })
+        .add<Texts>(
+            "required_node",
+            [](const Ask& ask) { return ask.constraints ? std::string_view(ask.constraints->required_node) : ""; })
+        .add<Numbers>("release_reason", [](const Ask& ask) { return static_cast<int64_t>(ask.reason); })
         .add<Numbers>("created_ns", &Ask::created)
+        .add<Numbers>("started_ns", [](const Ask& ask) { return ask.allocated() ? ask.since : kNever; })
+        .add<Numbers>("expected_end_ns", [](const Ask& ask) { return ask.allocated() ? ask.ends : kNever; })
         .add<Numbers>("row", &Ask::slot)
         .done();
 }

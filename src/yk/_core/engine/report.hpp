@@ -27,7 +27,7 @@ class Reporter {
     Table describe(const std::vector<const App*>& apps) const;
     Table describe(const std::vector<const Ask*>& asks) const;
     void collect_demand(const Queue& queue, Demand& demand);
-    void collect_demand(const App& app, Demand& demand);
+    void collect_demand(App& app, Demand& demand);
 
     Engine& engine_;
 };

@@ -29,6 +29,7 @@ enum class Status : int8_t {
     kNotAllocated,
     kNotReleasing,
     kPartitionRemoved,
+    kPlaceholderInWholeGang,
 };
 
 inline constexpr size_t kMaxResources = 128;
@@ -42,6 +43,8 @@ struct NamedAmounts {
 
 enum class PreemptionPolicy : uint8_t { kDefault, kFence, kDisabled };
 
+enum class Backfill : uint8_t { kOff, kStrict, kEasy, kShortest };
+
 struct QueuePolicy {
     bool fair_applications = false;
     bool sort_by_priority = true;
@@ -52,6 +55,7 @@ struct QueuePolicy {
     Time quota_preemption_delay = 0;
     uint64_t backoff_asks = 0;
     Time backoff_delay = 30 * kSecond;
+    Backfill backfill = Backfill::kOff;
 };
 
 struct QuotaSpec {
@@ -99,6 +103,7 @@ struct AppRequest {
     bool hard_gang = false;
     Time placeholder_timeout = 0;
     Time created = kLongAgo;  // kLongAgo: now
+    uint32_t min_members = 0;
 };
 
 struct AskRequest {
@@ -106,7 +111,8 @@ struct AskRequest {
     const NamedAmounts& size;
     int32_t priority;
     bool placeholder, originator, preemptible, may_preempt;
-    Time created;  // kLongAgo: now
+    Time created;   // kLongAgo: now
+    Time estimate;  // kNever: none
 };
 
 struct Options {

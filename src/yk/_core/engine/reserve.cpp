@@ -71,6 +71,11 @@ bool Engine::visit_reservations(App& app, Wait& wait) {
 bool Engine::visit(Attempt& attempt, Wait& wait) {
     Reservation& reservation = *attempt.reservation;
     Ask& ask = *reservation.ask;
+    // Its gang has lost members since, and must now start whole.
+    if (ask.app->starts_whole() || !ask.app->holding.empty()) {
+        displace(reservation);
+        return true;
+    }
     if (const Obstacle stopped = quota_obstacle(ask)) {
         if (reservation.overdue) {
             displace(reservation);

@@ -3,11 +3,11 @@
 
 namespace yk {
 
-Node* Engine::scan_for_room(const Ask& ask) const {
+Node* Engine::scan_for_room(const Ask& ask, const NodeFilter* filter) const {
     Node* best = nullptr;
     for (const auto& [_, node] : nodes_by_name_) {
         if (!node->open() || !allows(ask, *node) || !fits(size_of(ask), free_[node->slot])) continue;
-        if (!best || node->score < best->score) best = node;
+        if ((!best || node->score < best->score) && (!filter || (*filter)(*node))) best = node;
     }
     return best;
 }

@@ -18,18 +18,14 @@ bool Engine::schedule(size_t steps) {
 
 bool Engine::step() {
     if (options_.exhaustive) rebuild_orders();
+    if (!holding_apps_.empty() && start_a_held_gang()) return true;
     if (overdue_at_risk_) wake_overdue_reservations();
     for (const Pass pass : kPasses) {
-        if (root_->child_order[pass].size() + root_->app_order[pass].size() > 0 && visit(*root_, pass)) return true;
+        if (root_->child_order[pass].size() + root_->app_order[pass].size() + root_->line.size() > 0 &&
+            visit(*root_, pass))
+            return true;
     }
     return false;
-}
-
-// A member that waits for no opening leaves the order until something wakes it.
-template <class T>
-void Engine::rest(Order<T>& order, T& member, const Wait& wait) {
-    if (wait.empty()) return order.erase(member);
-    order.sleep(member, wait, openings_.now());
 }
 
 // A queue has both children and applications only after a reload has changed its kind.
@@ -39,8 +35,10 @@ bool Engine::visit(Queue& queue, Pass pass) {
         Wait wait(width());
         child->child_order[pass].merge_into(wait);
         child->app_order[pass].merge_into(wait);
+        if (pass == kOrdinaryPass && child->backfills()) wait_for_line(*child, wait);
         rest(queue.child_order[pass], *child, wait);
     }
+    if (pass == kOrdinaryPass && queue.backfills() && visit_line(queue)) return true;
     while (App* app = queue.app_order[pass].next(openings_.now(), helps(queue))) {
         Wait wait(width());
         const bool acted = pass == kOrdinaryPass   ? visit_pending(*app, wait)

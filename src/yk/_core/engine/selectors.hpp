@@ -36,6 +36,16 @@ inline bool allows(const Ask& ask, const Node& node) {
     return std::ranges::count(constraints->barred_nodes, node.name) == 0;
 }
 
+// The same, and drained nodes refuse those that do not require them.
+inline bool may_run_on(const Ask& ask, const Node& node) {
+    return (node.schedulable || ask.requires_node()) && allows(ask, node);
+}
+
+// Whatever room suits one suits the other.
+inline bool alike(const Ask& a, const Ask& b, Row size_a, Row size_b) {
+    return !a.names_nodes() && !b.names_nodes() && a.selector() == b.selector() && std::ranges::equal(size_a, size_b);
+}
+
 class Selectors {
   public:
     // Equal texts share one selector, for as long as anyone holds it.

@@ -29,6 +29,9 @@ class Pool {
     }
     void retire(T& item, uint64_t next_event) { retired_.push_back({item.slot, next_event}); }
 
+    // For a slot that no event has seen.
+    void give_back(T& item) { retired_.push_front({item.slot, 0}); }
+
     T& operator[](uint32_t slot) const { return chunks_[slot / kChunk][slot % kChunk]; }
     uint32_t slots() const { return size_; }
 

@@ -1,0 +1,66 @@
+"""The envelope of a checkpoint: MessagePack under zlib, whose checksum catches damage.
+
+Journals store checkpoints. Any change here or in engine/checkpoint.hpp needs a new `VERSION`, and a way to read the old.
+"""
+
+import zlib
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from yk.config.model import QueueConfig
+from yk.errors import InvalidInputError
+
+VERSION = 1
+MAX_BYTES = 2 << 30  # once expanded
+_STORED = np.dtype("<i8")
+
+
+class PartitionState(msgspec.Struct):
+    numbers: bytes
+    texts: bytes
+    departed_queues: list[QueueConfig]  # draining, so still of use for their ACLs and templates
+
+
+class Versioned(msgspec.Struct):
+    version: int
+
+
+class State(Versioned):
+    config: str
+    own_partition: str
+    partitions: dict[str, PartitionState]
+
+
+def to_stored_order(numbers: bytes) -> bytes:
+    """Between this processor's byte order and the stored one, in either direction."""
+    return np.frombuffer(numbers, np.int64).astype(_STORED, copy=False).tobytes()
+
+
+def seal(state: State) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(state, enc_hook=_plain), 1)
+
+
+def unseal(checkpoint: bytes) -> State:
+    if not isinstance(checkpoint, bytes):
+        raise InvalidInputError(f"a checkpoint must be bytes, not {type(checkpoint).__name__}")
+    try:
+        stream = zlib.decompressobj()
+        content = stream.decompress(checkpoint, MAX_BYTES)
+        if not stream.eof:
+            raise InvalidInputError(f"the checkpoint is cut short, or larger than {MAX_BYTES >> 30} GiB")
+        version = msgspec.msgpack.decode(content, type=Versioned).version
+        if version != VERSION:
+            raise InvalidInputError(f"the checkpoint has version {version}, and this yk reads version {VERSION}")
+        return msgspec.msgpack.decode(content, type=State)
+    except (zlib.error, msgspec.DecodeError, RecursionError) as error:
+        raise damaged(error) from None
+
+
+def damaged(cause: object) -> InvalidInputError:
+    return InvalidInputError(f"the checkpoint is damaged: {cause}")
+
+
+def _plain(mapping: Mapping[str, object]) -> dict[str, object]:
+    return dict(mapping)

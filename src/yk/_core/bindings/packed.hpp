@@ -1,0 +1,93 @@
+// Reads the columns that _records.pyx packs.
+#pragma once
+
+#include <pybind11/stl.h>
+
+#include <cstring>
+
+#include "guarded.hpp"
+
+namespace yk::bindings {
+
+template <size_t N>
+using Packed = std::array<py::bytes, N>;
+
+// A single text stands for every row.
+class TextColumn {
+  public:
+    explicit TextColumn(const py::bytes& packed) : rest_(packed), repeats_(rest_.find(kEndOfRow) + 1 == rest_.size()) {}
+    std::string_view next() { return repeats_ ? rest_.substr(0, rest_.size() - 1) : take_until(rest_, kEndOfRow); }
+
+  private:
+    std::string_view rest_;
+    bool repeats_;
+};
+
+// A packed int64 matrix with a row for each row of the batch.
+class NumberColumns {
+  public:
+    NumberColumns(std::string_view packed, size_t rows, size_t width) : packed_(packed), width_(width) {
+        if (packed.size() != rows * width * sizeof(int64_t))
+            throw py::value_error("a packed matrix has the wrong size");
+    }
+    void read(size_t row, int64_t* cells) const {
+        if (width_) std::memcpy(cells, packed_.data() + row * width_ * sizeof(int64_t), width_ * sizeof(int64_t));
+    }
+
+  private:
+    std::string_view packed_;
+    size_t width_;
+};
+
+class AmountColumns {
+  public:
+    AmountColumns(std::vector<std::string> names, std::string_view matrix, size_t rows)
+        : cells_(matrix, rows, names.size()), row_{std::move(names), {}, {}} {}
+
+    const NamedAmounts& operator[](size_t row) {
+        row_.values.resize(row_.names.size());
+        cells_.read(row, row_.values.data());
+        return row_;
+    }
+
+  private:
+    NumberColumns cells_;
+    NamedAmounts row_;
+};
+
+template <size_t N>
+class TextColumns {
+  public:
+    explicit TextColumns(const Packed<N>& packed)
+        : columns_(std::apply([](const auto&... column) { return std::array{TextColumn(column)...}; }, packed)) {}
+
+    std::array<std::string_view, N> next() {
+        return std::apply([](auto&... column) { return std::array{column.next()...}; }, columns_);
+    }
+
+  private:
+    std::array<TextColumn, N> columns_;
+};
+
+// The order of the fields is that of yk/partition/asks.py.
+class AskColumns {
+  public:
+    AskColumns(Names names, std::string_view amounts, std::string_view numbers, size_t rows)
+        : sizes_(std::move(names), amounts, rows), fields_(numbers, rows, kFields) {}
+
+    AskRequest request(size_t row, const std::array<std::string_view, 6>& texts) {
+        int64_t field[kFields];
+        fields_.read(row, field);
+        return {texts[0],      texts[1],      texts[2],      texts[3],
+                texts[4],      texts[5],      sizes_[row],   static_cast<int32_t>(field[0]),
+                field[1] != 0, field[2] != 0, field[3] != 0, field[4] != 0,
+                field[5],      field[6]};
+    }
+
+  private:
+    static constexpr size_t kFields = 7;
+    AmountColumns sizes_;
+    NumberColumns fields_;
+};
+
+}  // namespace yk::bindings

@@ -1,0 +1,39 @@
+#include "packing.hpp"
+
+namespace yk {
+
+Packing::Packing(Engine& engine, const Members& members) : engine_(engine) {
+    // Members that name nodes are each a shape of their own.
+    using Key = std::tuple<std::vector<int64_t>, const Selector*, const Ask*>;
+    std::map<Key, size_t> positions;
+    size_t position = 0;
+    for (Ask* member : members) {
+        const Row size = engine.size_of(*member);
+        const Ask* last = shapes_.empty() ? nullptr : shapes_[position].back();
+        if (!last || !alike(*last, *member, engine.size_of(*last), size)) {
+            Key key{{size.begin(), size.end()}, member->selector(), member->names_nodes() ? member : nullptr};
+            position = positions.try_emplace(std::move(key), shapes_.size()).first->second;
+            if (position == shapes_.size()) shapes_.emplace_back();
+        }
+        shapes_[position].push_back(member);
+    }
+    std::ranges::stable_sort(shapes_, std::greater{}, [&](const Members& shape) {
+        const Ask& ask = *shape.front();
+        return std::tuple(ask.requires_node(), bool(ask.constraints),
+                          dominant_share(engine.size_of(ask), engine.total_capacity_));
+    });
+}
+
+Members Packing::left_over(const Matrix& room) const {
+    std::unordered_map<const Node*, Amount> rest;
+    return first_fit(engine_.all_nodes(), [&](const Ask& ask, const Node& node) {
+        const Row size = engine_.size_of(ask);
+        if (!fits(size, room[node.slot]) || !may_run_on(ask, node)) return false;
+        Amount& left = rest.try_emplace(&node, room[node.slot]).first->second;
+        if (!fits(size, left)) return false;
+        subtract(left, size);
+        return true;
+    });
+}
+
+}  // namespace yk

@@ -1,0 +1,248 @@
+"""Reads the engine's findings (engine/advisor.hpp) into obstacles and changes, each with its message."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from yk.advice import Change, ChangeKind, NodeCensus, Obstacle, ObstacleKind, PreemptionOutlook, Victim
+from yk.quantity import INT64_MAX, format_quantity
+from yk.records import Amounts, Reservation
+
+_NO_PREEMPTION = {
+    "done": "it has already evicted its victims",
+    "limit": "preemption cannot help against this",
+    "disabled": "preemption is turned off in this partition",
+    "no_guarantee": "preemption cannot help: no guarantee of its queue has room for it",
+    "no_victims": "preemption cannot help: no set of permitted victims would make room",
+}
+
+
+class Finding(NamedTuple):
+    kind: str
+    name: str  # an application, user or group
+    queue: str
+    key: str
+    node: str
+    number: int
+    time: int
+    amounts: Sequence[int]
+    used: Sequence[int]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def delay(nanoseconds: int) -> str:
+    seconds = nanoseconds / 1e9
+    if seconds <= 0:
+        return "now"
+    if seconds < 120:
+        return f"in {seconds:.3g} s"
+    return f"in {seconds / 60:.0f} min" if seconds < 7200 else f"in {seconds / 3600:,.1f} h"
+
+
+def _spelt(base_units: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {format_quantity(name, amount)}" for name, amount in base_units.items())
+
+
+def _as_amounts(base_units: Mapping[str, int]) -> Amounts:
+    return {
+        name: amount if name != "vcore" else amount / 1000 if amount % 1000 else amount // 1000
+        for name, amount in base_units.items()
+    }
+
+
+class Findings:
+    """The method named after a finding's kind reads it."""
+
+    def __init__(self, rows: Iterable[tuple[Any, ...]], resource_names: Sequence[str], now_ns: int) -> None:
+        self.now_ns = now_ns
+        self.obstacles: list[Obstacle] = []
+        self.changes: list[Change] = []
+        self.ask: Finding | None = None
+        self.gang_size = 1
+        self.census: NodeCensus | None = None
+        self.reserved_node: str | None = None
+        self.placements: dict[str, str] = {}
+        self.landings: dict[str, str] = {}  # placements after a preemption
+        self.preemption: PreemptionOutlook | None = None
+        self.start_ns: int | None = None
+        self.rivals = 0
+        self._names = resource_names
+        self._size: dict[str, int] = {}
+        self._left_over = 0
+        self._victims: list[Victim] = []
+        self._reservations: list[Reservation] = []
+        for row in rows:
+            getattr(self, f"_read_{row[0]}")(Finding(*row))
+
+    def _named(self, cells: Sequence[int]) -> dict[str, int]:
+        return {name: cell for name, cell in sorted(zip(self._names, cells, strict=False)) if cell}
+
+    def _read_ask(self, found: Finding) -> None:
+        self.ask = found
+
+    def _read_gang(self, found: Finding) -> None:
+        self.gang_size = found.number
+
+    def _read_size(self, found: Finding) -> None:
+        self._size = self._named(found.amounts)
+
+    def _read_reserved(self, found: Finding) -> None:
+        self.reserved_node = found.node
+
+    def _read_placement(self, found: Finding) -> None:
+        self.placements[found.key] = found.node
+
+    def _read_landing(self, found: Finding) -> None:
+        self.landings[found.key] = found.node
+
+    def _read_victim(self, found: Finding) -> None:
+        self._victims.append(Victim(found.name, found.key, found.node))
+
+    def _read_reservation(self, found: Finding) -> None:
+        self._reservations.append(Reservation(found.name, found.key, found.node))
+
+    def _read_left_over(self, found: Finding) -> None:
+        self._left_over = found.number
+
+    def _read_start(self, found: Finding) -> None:
+        self.start_ns = found.time
+
+    def _read_rivals(self, found: Finding) -> None:
+        self.rivals = found.number
+
+    def _read_backoff(self, found: Finding) -> None:
+        ends = delay(found.time - self.now_ns)
+        message = f"its application is backing off after too many asks found no node, and is tried again {ends}"
+        self.obstacles.append(Obstacle(ObstacleKind.BACKOFF, message, found.queue, until_ns=found.time))
+        self.changes.append(Change(ChangeKind.WAIT, "wait for the back-off to end", time_ns=found.time))
+
+    def _read_queue_applications(self, found: Finding) -> None:
+        who, holder = _holder(found)
+        (most,), (running,) = found.amounts, found.used
+        message = f"{who} is running {counted(running, 'application')} and may run {most}"
+        limit: Amounts = {"applications": most}
+        used: Amounts = {"applications": running}
+        self.obstacles.append(Obstacle(ObstacleKind(found.kind), message, limit=limit, used=used, **holder))
+        remedy = f"raise maxapplications of {who} to {running + 1}"
+        self.changes.append(Change(ChangeKind.RAISE_MAX_APPLICATIONS, remedy, count=running + 1, **holder))
+
+    _read_user_applications = _read_group_applications = _read_queue_applications
+
+    def _read_queue_maximum(self, found: Finding) -> None:
+        who, holder = _holder(found)
+        maximum, usage = self._named(found.amounts), self._named(found.used)
+        exceeded = [name for name, size in self._size.items() if usage.get(name, 0) + size > maximum.get(name, 0)]
+        limit, used = ({name: amounts.get(name, 0) for name in exceeded} for amounts in (maximum, usage))
+        size = {name: self._size[name] for name in exceeded}
+        needed = {name: used[name] + size[name] for name in exceeded}
+        message = f"{who} has a maximum of {_spelt(limit)} and uses {_spelt(used)}, so {_spelt(size)} more do not fit"
+        self.obstacles.append(
+            Obstacle(ObstacleKind(found.kind), message, limit=_as_amounts(limit), used=_as_amounts(used), **holder)
+        )
+        remedy = f"raise the maximum of {who} to {_spelt(needed)}"
+        self.changes.append(Change(ChangeKind.RAISE_MAXIMUM, remedy, resources=_as_amounts(needed), **holder))
+
+    _read_user_limit = _read_group_limit = _read_queue_maximum
+
+    def _read_gang_incomplete(self, found: Finding) -> None:
+        more = counted(found.number, "more ask")
+        self.obstacles.append(Obstacle(ObstacleKind.GANG_INCOMPLETE, f"its gang needs {more} to reach its minimum"))
+        self.changes.append(Change(ChangeKind.ADD_MEMBERS, f"add {more}", app=found.name, count=found.number))
+
+    def _read_placeholder(self, found: Finding) -> None:
+        message = f"it is to replace placeholder {found.key}, which has yet to be placed"
+        self.obstacles.append(Obstacle(ObstacleKind.PLACEHOLDER, message, app=found.name, key=found.key))
+
+    def _read_unconfirmed(self, found: Finding) -> None:
+        task = f"the release of {found.key} of {found.name}"
+        other: dict[str, Any] = {"app": found.name, "key": found.key}
+        self.obstacles.append(Obstacle(ObstacleKind.UNCONFIRMED, f"{task} has yet to be confirmed", **other))
+        self.changes.append(Change(ChangeKind.CONFIRM, f"confirm {task}", **other))
+
+    def _read_behind(self, found: Finding) -> None:
+        self._wait_for_job(found, ObstacleKind.BEHIND, f"{found.queue} is strict, and {found.name} is blocked ahead")
+
+    def _read_hold(self, found: Finding) -> None:
+        if found.time == INT64_MAX:
+            when = "and no estimate says when that will start"
+        else:
+            when = f"which is due to start {delay(found.time - self.now_ns)}"
+        self._wait_for_job(found, ObstacleKind.HOLD, f"it must not delay {found.name} in {found.queue}, {when}")
+
+    def _wait_for_job(self, found: Finding, kind: ObstacleKind, message: str) -> None:
+        until = None if found.time == INT64_MAX else found.time
+        self.obstacles.append(Obstacle(kind, message, found.queue, app=found.name, key=found.key, until_ns=until))
+        self.changes.append(Change(ChangeKind.STOP_BACKFILL, f"set yk.backfill to off in {found.queue}", found.queue))
+
+    def _read_cluster_full(self, found: Finding) -> None:
+        message = f"other nodes are overfilled, so the cluster as a whole lacks {_spelt(self._named(found.amounts))}"
+        self.obstacles.append(Obstacle(ObstacleKind.NODES, message))
+
+    def _read_unknown_resource(self, found: Finding) -> None:
+        self.obstacles.append(Obstacle(ObstacleKind.NODES, f"no node has the resource {found.name}"))
+
+    def _read_nodes(self, found: Finding) -> None:
+        unmatched, drained, short, too_small, reserved, fitting = found.used
+        total = unmatched + drained + short + reserved + fitting
+        lacking = self._named(found.amounts)
+        self.census = NodeCensus(
+            total, unmatched, drained, short, reserved, lacking, too_small, tuple(self._reservations)
+        )
+        causes = [f"{count:,} without enough free {name}" for name, count in lacking.items()]
+        holders = ", ".join(f"{held.node} by {held.key} of {held.app}" for held in self._reservations[:3])
+        for count, cause in (
+            (too_small, "too small even when empty"),
+            (unmatched, f"not its required node {found.node}" if found.node else "ruled out by its constraints"),
+            (drained, "drained"),
+            (reserved, f"with room but reserved ({holders})"),
+        ):
+            if count:
+                causes.append(f"{count:,} {cause}")
+        subject = "it"
+        if self._left_over:
+            subject = f"{counted(self._left_over, 'task')} of the gang once the rest are placed"
+        message = f"no node takes {subject} (of {total:,}: {', '.join(causes)})" if total else "there are no nodes"
+        self.obstacles.append(Obstacle(ObstacleKind.NODES, message))
+
+    def _read_undrain(self, found: Finding) -> None:
+        self.changes.append(Change(ChangeKind.UNDRAIN_NODE, f"undrain {found.node}", node=found.node))
+
+    def _read_resize(self, found: Finding) -> None:
+        message = f"free or add {_spelt(self._named(found.used))} on {found.node}"
+        capacity = _as_amounts(self._named(found.amounts))
+        self.changes.append(Change(ChangeKind.RESIZE_NODE, message, node=found.node, resources=capacity))
+
+    def _read_add_node(self, found: Finding) -> None:
+        items = found.name.split("\1")[:-1]
+        labels = dict(zip(items[::2], items[1::2], strict=True))
+        capacity = self._named(found.amounts)
+        message = f"add {f'node {found.node}' if found.node else counted(found.number, 'node')} of {_spelt(capacity)}"
+        if labels:
+            message += " labelled " + ", ".join(f"{name}={value}" for name, value in labels.items())
+        fields: dict[str, Any] = {"resources": _as_amounts(capacity), "labels": labels, "count": found.number}
+        self.changes.append(Change(ChangeKind.ADD_NODES, message, node=found.node or None, **fields))
+
+    def _read_resubmit(self, found: Finding) -> None:
+        message = f"submit {found.key} again without its required node, which it may not use"
+        self.changes.append(Change(ChangeKind.RESUBMIT, message, app=found.name, key=found.key))
+
+    def _read_preemption(self, found: Finding) -> None:
+        victims = tuple(self._victims)
+        if found.name == "planned":
+            message = f"it will evict {counted(len(victims), 'task')} {delay(found.time - self.now_ns)}"
+            self.preemption = PreemptionOutlook(message, victims, found.time)
+        elif found.name == "not_allowed":
+            message = f"evicting {counted(len(victims), 'task')} would make room, but it may not preempt"
+            self.preemption = PreemptionOutlook(message, victims)
+        else:
+            self.preemption = PreemptionOutlook(_NO_PREEMPTION[found.name])
+
+
+def _holder(found: Finding) -> tuple[str, dict[str, Any]]:
+    """Whose quota it is, in words and as fields."""
+    kind = found.kind.partition("_")[0]
+    if kind == "queue":
+        return f"queue {found.queue}", {"queue": found.queue}
+    return f"{kind} {found.name} in {found.queue}", {"queue": found.queue, kind: found.name}

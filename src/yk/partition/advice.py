@@ -1,0 +1,130 @@
+"""Asking why, and what if."""
+
+from collections.abc import Mapping, Sequence
+
+from yk._core._records import Batch, as_rows, check_name, check_number, pack_names
+from yk._findings import Findings, counted, delay
+from yk._refusals import error_for
+from yk.advice import Change, DryRun, Explanation, Obstacle, ObstacleKind
+from yk.errors import ApplicationRejectedError, InvalidInputError
+from yk.partition.applications import MAX_GANG, check_submitter
+from yk.partition.asks import NodeSelector, pack_ask_numbers
+from yk.partition.base import Each, PartitionBase
+from yk.records import AskState
+from yk.resources import Resources, ResourceTable, pack_amounts
+
+_STATES = dict(enumerate(AskState, 1))
+_LISTED = 4  # obstacles or changes, in a sentence
+
+
+class AdviceCalls(PartitionBase):
+    def explain(self, app: str, key: str) -> Explanation:
+        """Why the ask is pending, and the least change that would unblock it. Raises `NotFoundError`."""
+        names = check_name(app, "an application's name"), check_name(key, "a key")
+        status, rows, resources, now_ns = self._engine.explain(self._now_ns(), *names)
+        found = Findings(rows, resources, now_ns)
+        if found.ask is None:
+            raise error_for(status, app=app, key=key)
+        state = _STATES[found.ask.number]
+        if state is AskState.RUNNING:
+            sentence = f"{key} is running on {found.ask.node}."
+        elif state is AskState.RELEASING:
+            sentence = f"{key} is on {found.ask.node} until its release is confirmed."
+        elif found.obstacles:
+            gang = f" with its gang of {found.gang_size:,}" if found.gang_size > 1 else ""
+            sentence = f"{key} is waiting{gang}: {_reasons(found)}"
+        else:
+            node = found.placements.get(key)
+            sentence = f"{key} has room{f' on {node}' if node else ''}, and waits only for its turn in schedule()."
+        return Explanation(
+            app,
+            key,
+            state,
+            sentence,
+            tuple(found.obstacles),
+            found.census,
+            found.reserved_node,
+            found.preemption,
+            found.start_ns,
+            tuple(found.changes),
+            found.rivals,
+        )
+
+    def dry_run(
+        self,
+        resources: Each[Resources] | ResourceTable,
+        count: int | None = None,
+        *,
+        queue: str | None = None,
+        user: str,
+        groups: Sequence[str] = (),
+        tags: Mapping[str, str] | None = None,
+        priority: Each[int] = 0,
+        node_selector: Each[NodeSelector | None] = None,
+        may_preempt: bool = False,
+        estimate_s: Each[float | None] = None,
+    ) -> DryRun:
+        """Would this job start whole, were it submitted now? Changes nothing.
+
+        The job is `count` tasks of one size, or a task for each entry of `resources`.
+        """
+        groups, tags = check_submitter(queue, user, groups, tags)
+        if count is None and not isinstance(resources, Mapping | ResourceTable):
+            resources = as_rows(resources, "resources")
+        if count is None:
+            count = 1 if isinstance(resources, Mapping) else len(resources)
+        batch = Batch(check_number(count, "count", 1, MAX_GANG))
+        nothing = batch.optional_texts(None, "")
+        texts = (*[nothing] * 5, batch.selectors(node_selector))
+        amounts = pack_amounts(batch, resources)
+        numbers = pack_ask_numbers(batch, priority, False, False, True, may_preempt, None, estimate_s)
+        for row, error in batch.errors.items():
+            raise InvalidInputError(f"task {row}: {error}")
+
+        try:
+            identity = self._admission.identify(user, groups, tags)
+            packed_groups = pack_names(identity.groups, "a group's name")
+            with self._admission_lock:
+                self._engine.advance(now := self._now_ns())
+                path, create, quota = self._admission.place(identity, queue, tags)
+                submitter = (path, identity.user, packed_groups, create, quota)
+                status, rows, names, now = self._engine.dry_run(now, *submitter, batch.rows, texts, *amounts, numbers)
+            if status:
+                raise error_for(status, app="the job", key="a task", queue=path)
+        except ApplicationRejectedError as rejection:
+            obstacle = Obstacle(ObstacleKind.REJECTED, str(rejection))
+            return DryRun(False, f"It would be rejected: {rejection}.", None, (), (), None, (obstacle,), ())
+        return _dry_run(Findings(rows, names, now), path)
+
+
+def _dry_run(found: Findings, queue: str) -> DryRun:
+    evicts = found.preemption if found.preemption and found.preemption.at_ns is not None else None
+    places = found.placements if not found.obstacles else found.landings if evicts else {}
+    nodes = tuple(places[str(task)] for task in range(len(places)))
+    if not found.obstacles:
+        sentence = f"It would start now in {queue}, on {counted(len(set(nodes)), 'node')}."
+        return DryRun(True, sentence, queue, nodes, (), found.now_ns, (), ())
+    sentence = f"It would wait in {queue}: {_reasons(found)}"
+    victims = evicts.victims if evicts else ()
+    starts = [time for time in (found.start_ns, evicts.at_ns if evicts else None) if time is not None]
+    start_ns = min(starts, default=None)
+    return DryRun(False, sentence, queue, nodes, victims, start_ns, tuple(found.obstacles), tuple(found.changes))
+
+
+def _reasons(found: Findings) -> str:
+    sentences = [_listed(found.obstacles)]
+    if found.reserved_node:
+        sentences.append(f"It has reserved {found.reserved_node}")
+    if found.preemption:
+        sentences.append(found.preemption.message[0].upper() + found.preemption.message[1:])
+    if found.start_ns is not None:
+        sentences.append(f"By the run-time estimates, room is due {delay(found.start_ns - found.now_ns)}")
+    if found.changes:
+        rivals = f" ({counted(found.rivals, 'other waiting ask')} may take the room first)" if found.rivals else ""
+        sentences.append(f"To unblock it: {_listed(found.changes)}{rivals}")
+    return ". ".join(sentences) + "."
+
+
+def _listed(items: Sequence[Obstacle | Change]) -> str:
+    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
+    return "; ".join([item.message for item in items[:_LISTED]] + more)
