@@ -12,6 +12,7 @@ from yk.sim.bounds import MAX_SECONDS
 from yk.sim.errors import SimulationError
 
 SECOND_NS = 10**9
+NO_ESTIMATE = -1
 
 Integers: TypeAlias = NDArray[np.int64]
 # Each label with the values that it may have. Hashable, because jobs share few selectors.
@@ -50,6 +51,8 @@ class Workload:
     groups: Sequence[tuple[str, ...]]
     priority: Integers
     selectors: Sequence[Selector]
+    estimate_ns: Integers  # what the scheduler is told of the duration, or `NO_ESTIMATE`
+    gang: NDArray[np.bool_]  # all of its tasks start at once, or none
     skipped: Sequence[SkippedRow] = ()
     warnings: Sequence[str] = ()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yk.sim.model import Cluster, Integers, Workload
+from yk.sim.model import SECOND_NS, Cluster, Integers, Workload
 
 NEVER = -1
 
@@ -45,6 +45,7 @@ class Result:
     queues: Sequence[str]  # where each job was admitted; empty if it was refused
     placements: Placements
     obstacles: Mapping[int, Obstacle]  # for each job that did not run to its end
+    guarantees: Mapping[str, Mapping[str, int]]  # of the queues that had jobs, and those above them
     warnings: Sequence[str]
     schedule_calls: int
     schedule_s: float
@@ -67,6 +68,40 @@ class Result:
         return finishes
 
     @cached_property
+    def wait_s(self) -> NDArray[np.float64]:
+        """From each job's submission to its start, or NaN."""
+        return np.where(self.start_ns != NEVER, (self.start_ns - self.workload.submit_ns) / SECOND_NS, np.nan)
+
+    @cached_property
+    def jobs_by_queue(self) -> dict[str, list[int]]:
+        members: dict[str, list[int]] = {}
+        for job, queue in enumerate(self.queues):
+            if queue:
+                members.setdefault(queue, []).append(job)
+        return dict(sorted(members.items()))
+
+    @cached_property
+    def span_ns(self) -> tuple[int, int]:
+        """The first submission, and the end of the last task."""
+        first_ns = int(self.workload.submit_ns.min()) if len(self.workload) else 0
+        return first_ns, int(self.placements.end_ns.max(initial=first_ns))
+
+    @cached_property
     def preemptions(self) -> Integers:
         """How many tasks each job lost."""
         return np.bincount(self.placements.job[self.placements.preempted], minlength=len(self.workload))
+
+    @cached_property
+    def _asked_for(self) -> Integers:
+        """Each job's tasks; none if it was set aside on arrival."""
+        tasks = self.workload.tasks.copy()
+        tasks[[job for job, obstacle in self.obstacles.items() if obstacle.cause != Cause.LEFT_WAITING]] = 0
+        return tasks
+
+    def waiting_tasks(self, jobs: Integers, rows: Integers) -> tuple[Integers, NDArray[np.float64]]:
+        """Every instant of these jobs, whose placements are `rows`, and how many of their tasks wait from then on."""
+        placed = self.placements
+        instants = (self.workload.submit_ns[jobs], placed.start_ns[rows], placed.end_ns[rows], self.span_ns[1:])
+        changes = (self._asked_for[jobs], np.full(len(rows), -1), placed.preempted[rows], [0])
+        times, instant = np.unique(np.concatenate(instants), return_inverse=True)
+        return times, np.bincount(instant, np.concatenate(changes)).cumsum(dtype=np.float64)

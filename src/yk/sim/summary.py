@@ -5,10 +5,12 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
+from yk.sim.guarantees import time_below_guarantee_ns
 from yk.sim.model import SECOND_NS
 from yk.sim.result import NEVER, Cause, Result
 
 _TIMELINE_SLICES = 40
+_SLOWDOWN_FLOOR_S = 10  # so that jobs of a second or two do not swamp the mean
 
 
 class Waits(Struct, kw_only=True):
@@ -21,6 +23,7 @@ class Waits(Struct, kw_only=True):
     median_wait_s: float | None
     p95_wait_s: float | None
     max_wait_s: float | None
+    mean_bounded_slowdown: float | None
 
 
 class QueueSummary(Waits):
@@ -65,6 +68,7 @@ class Summary(Waits):
     makespan_s: float
     lost_task_s: float
     lost_resource_s: dict[str, float]
+    below_guarantee_s: dict[str, float]
     utilisation: dict[str, Utilisation]
     queues: dict[str, QueueSummary]
     never_started_jobs: list[StuckJob]
@@ -77,9 +81,9 @@ class Summary(Waits):
 def summarise(result: Result) -> Summary:
     workload, placements = result.workload, result.placements
     started = result.start_ns != NEVER
-    waits_s = np.where(started, (result.start_ns - workload.submit_ns) / SECOND_NS, np.nan)
-    first_ns = int(workload.submit_ns.min()) if len(workload) else 0
-    span_ns = int(placements.end_ns.max(initial=first_ns)) - first_ns
+    run_s = workload.duration_ns / SECOND_NS
+    slowdowns = np.maximum(1, (result.wait_s + run_s) / np.maximum(run_s, _SLOWDOWN_FLOOR_S))
+    first_ns, last_ns = result.span_ns
 
     lost_s = (placements.end_ns - placements.start_ns)[placements.preempted] / SECOND_NS
     lost_amounts = lost_s @ workload.task_size.values[placements.job[placements.preempted]]
@@ -87,21 +91,22 @@ def summarise(result: Result) -> Summary:
     skipped = [Skipped(*row) for row in (*result.cluster.skipped, *workload.skipped)]
     decisions = len(placements.job) + len(lost_s)
     return Summary(
-        **asdict(_waits(waits_s)),
+        **asdict(_waits(result.wait_s, slowdowns)),
         nodes=len(result.cluster),
         skipped=len(skipped),
         tasks=int(workload.tasks.sum()),
         allocations=len(placements.job),
         preemptions=len(lost_s),
-        makespan_s=_rounded(span_ns / SECOND_NS),
+        makespan_s=_rounded((last_ns - first_ns) / SECOND_NS),
         lost_task_s=_rounded(lost_s.sum()),
         lost_resource_s={
             name: _rounded(amount / 1000 if name == "vcore" else amount)
             for name, amount in zip(workload.task_size.names, lost_amounts.tolist(), strict=True)
             if amount
         },
-        utilisation=_utilisation(result, first_ns, span_ns),
-        queues=_queues(result, waits_s),
+        below_guarantee_s={queue: _rounded(ns / SECOND_NS) for queue, ns in time_below_guarantee_ns(result).items()},
+        utilisation=utilisation_of(result),
+        queues=_queues(result, slowdowns),
         never_started_jobs=[entry for job, entry in stuck.items() if not started[job]],
         unfinished_jobs=[entry for job, entry in stuck.items() if started[job]],
         skipped_rows=skipped,
@@ -112,7 +117,7 @@ def summarise(result: Result) -> Summary:
     )
 
 
-def _waits(waits_s: NDArray[np.float64]) -> Waits:
+def _waits(waits_s: NDArray[np.float64], slowdowns: NDArray[np.float64]) -> Waits:
     known = np.sort(waits_s[~np.isnan(waits_s)])
 
     def percentile(fraction: float) -> float | None:
@@ -127,25 +132,25 @@ def _waits(waits_s: NDArray[np.float64]) -> Waits:
         median_wait_s=percentile(0.5),
         p95_wait_s=percentile(0.95),
         max_wait_s=percentile(1),
+        mean_bounded_slowdown=_rounded(float(np.nanmean(slowdowns))) if len(known) else None,
     )
 
 
-def _queues(result: Result, waits_s: NDArray[np.float64]) -> dict[str, QueueSummary]:
-    members: dict[str, list[int]] = {}
-    for job, queue in enumerate(result.queues):
-        if queue:
-            members.setdefault(queue, []).append(job)
+def _queues(result: Result, slowdowns: NDArray[np.float64]) -> dict[str, QueueSummary]:
     return {
         queue: QueueSummary(
-            **asdict(_waits(waits_s[jobs])),
+            **asdict(_waits(result.wait_s[jobs], slowdowns[jobs])),
             tasks=int(result.workload.tasks[jobs].sum()),
             preemptions=int(result.preemptions[jobs].sum()),
         )
-        for queue, jobs in sorted(members.items())
+        for queue, jobs in result.jobs_by_queue.items()
     }
 
 
-def _utilisation(result: Result, first_ns: int, span_ns: int) -> dict[str, Utilisation]:
+def utilisation_of(result: Result, count: int = _TIMELINE_SLICES) -> dict[str, Utilisation]:
+    """With timelines of `count` slices."""
+    first_ns, last_ns = result.span_ns
+    span_ns = last_ns - first_ns
     placements, sizes, capacity = result.placements, result.workload.task_size, result.cluster.capacity
     times, instant = np.unique(np.concatenate([placements.start_ns, placements.end_ns]), return_inverse=True)
     elapsed = (times - first_ns) / (span_ns or 1)
@@ -155,12 +160,12 @@ def _utilisation(result: Result, first_ns: int, span_ns: int) -> dict[str, Utili
         if not total:
             continue
         if name not in sizes.names or not span_ns:
-            utilisation[name] = Utilisation(0.0, 0.0, [0.0] * _TIMELINE_SLICES)
+            utilisation[name] = Utilisation(0.0, 0.0, [0.0] * count)
             continue
         amounts = sizes[name][placements.job].astype(np.float64)
         level = np.bincount(instant, np.concatenate([amounts, -amounts])).cumsum() / total
         area = np.concatenate([[0], (level[:-1] * np.diff(elapsed)).cumsum()])
-        slices = np.diff(np.interp(np.linspace(0, 1, _TIMELINE_SLICES + 1), elapsed, area)) * _TIMELINE_SLICES
+        slices = np.diff(np.interp(np.linspace(0, 1, count + 1), elapsed, area)) * count
         utilisation[name] = Utilisation(_rounded(area[-1]), _rounded(level.max()), list(map(_rounded, slices)))
     return utilisation
 

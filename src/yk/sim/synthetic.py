@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import yk
-from yk.sim.model import SECOND_NS, Cluster, Selector, Workload
+from yk.sim.model import NO_ESTIMATE, SECOND_NS, Cluster, Selector, Workload
 
 _RESOURCES = ("vcore", "memory", "gpu")
 _ARRIVALS_S = 2 * 3600
@@ -110,6 +110,8 @@ def synthetic_workload(seed: int = 1) -> Workload:
         groups=[()] * len(jobs),
         priority=np.zeros(len(jobs), np.int64),
         selectors=selectors,
+        estimate_ns=np.full(len(jobs), NO_ESTIMATE, np.int64),
+        gang=np.zeros(len(jobs), np.bool_),
     )
 
 

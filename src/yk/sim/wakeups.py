@@ -21,29 +21,25 @@ class Wakeups:
     def __init__(self, scheduler: yk.Scheduler, longest_backoff_ns: int) -> None:
         self._scheduler = scheduler
         self._round_ns = _RETRY_ROUND_NS + longest_backoff_ns
-        self._changed_ns = 0
-        self._in_vain = 0
+        self.changed_ns = 0  # set whenever a task is asked for, starts or ends
+        self._counted_from_ns = self._in_vain = 0
         self._deadlines: list[int] = []
-
-    def note_change(self, now_ns: int) -> None:
-        self._changed_ns, self._in_vain = now_ns, 0
 
     def note_deadline(self, time_ns: int) -> None:
         """Some ask may start to preempt at this time."""
         heapq.heappush(self._deadlines, time_ns)
 
-    def next_ns(self, now_ns: int, event_ns: int | None) -> int | None:
-        """When to schedule again: for the next arrival or end, or for a timer before it that could start a task."""
+    def next_ns(self, now_ns: int, due_ns: int, event_ns: int) -> int:
+        """When to schedule again, given a timer that is due before the next arrival or end."""
         while self._deadlines and self._deadlines[0] <= now_ns:
-            self.note_change(max(self._changed_ns, heapq.heappop(self._deadlines)))
-        due = self._scheduler.next_wakeup_ns()
-        if due is None or (event_ns is not None and event_ns <= due):
-            return event_ns
-        times = self._deadlines[:1] + ([] if event_ns is None else [event_ns])
-        settled_ns = self._changed_ns + self._round_ns
+            self.changed_ns = max(self.changed_ns, heapq.heappop(self._deadlines))
+        if self._counted_from_ns != self.changed_ns:
+            self._counted_from_ns, self._in_vain = self.changed_ns, 0
+        times = [event_ns, *self._deadlines[:1]]
+        settled_ns = self.changed_ns + self._round_ns
         self._in_vain += 1
-        if due <= settled_ns:
-            times.append(max(due, now_ns + (1 if self._in_vain <= _EXACT_WAKEUPS else SECOND_NS)))
-        elif due <= settled_ns + _RESERVATION_LIFE_NS and self._scheduler.reservations():
-            times.append(max(due, now_ns + _RESERVATION_POLL_NS) if now_ns > settled_ns else due)
-        return min(times, default=None)
+        if due_ns <= settled_ns:
+            times.append(max(due_ns, now_ns + (1 if self._in_vain <= _EXACT_WAKEUPS else SECOND_NS)))
+        elif due_ns <= settled_ns + _RESERVATION_LIFE_NS and self._scheduler.reservations():
+            times.append(max(due_ns, now_ns + _RESERVATION_POLL_NS) if now_ns > settled_ns else due_ns)
+        return min(times)

@@ -12,7 +12,7 @@ from yk.sim.readers.sheet import Sheet, heading_key
 T = TypeVar("T")
 
 _RESOURCE = "resource:"
-_NUMERIC_FIELDS = ("submit", "duration", "tasks", "count", "priority", "resources")
+_NUMERIC_FIELDS = ("submit", "duration", "estimate", "tasks", "count", "priority", "resources")
 _CACHED_CELLS = 4096
 _SUSPICIOUS_MEMORY = 2**20
 
@@ -62,9 +62,9 @@ class Columns:
         numeric = [column for field, column in self._columns.items() if field.startswith((*_NUMERIC_FIELDS, _RESOURCE))]
         self.numbers = Numbers(partial(sheet.cells, numeric))
 
-    def require(self, example_header: str, *fields: str) -> None:
+    def require(self, example_header: str, *fields: str, resources: bool = True) -> None:
         missing = [field for field in fields if field not in self._columns]
-        if not any(field.startswith(("resources", _RESOURCE)) for field in self._columns):
+        if resources and not any(field.startswith(("resources", _RESOURCE)) for field in self._columns):
             missing.append("resources")
         if missing:
             found = ", ".join(map(quoted, self._sheet.headings[:12]))

@@ -6,8 +6,8 @@ from functools import partial
 
 from yk.quantity import INT64_MAX
 from yk.sim.bounds import MAX_SECONDS
-from yk.sim.errors import quoted
-from yk.sim.model import SECOND_NS, Selector, Workload
+from yk.sim.errors import UnusableValueError, quoted
+from yk.sim.model import NO_ESTIMATE, SECOND_NS, Selector, Workload
 from yk.sim.readers.amounts import read_selector
 from yk.sim.readers.columns import RESOURCE_HEADINGS, Columns, headings
 from yk.sim.readers.dates import Dates
@@ -22,6 +22,7 @@ HEADINGS = (
         UNIT_NS,
         submit="submit submittime submitted submittedat submissiontime arrival arrivaltime",
         duration="duration runtime",
+        estimate="estimate estimatedruntime estimatedduration requestedtime",
     )
     | headings(
         job="job name jobname jobid id",
@@ -30,10 +31,12 @@ HEADINGS = (
         user="user username",
         groups="groups group",
         priority="priority",
+        gang="gang",
         selector="nodeselector selector",
     )
 )
 _DAY_NUMBER = re.compile(r"4[0-9]{4}([.,][0-9]+)?")  # 2009 to 2036
+_FLAGS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _ANY_NODE: Selector = ()
 _NO_GROUPS: tuple[str, ...] = ()
 
@@ -57,6 +60,9 @@ def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
     groups = columns.reader("groups", _group_names, _NO_GROUPS)
     priority = columns.reader("priority", partial(numbers.whole, lowest=-(2**31), highest=2**31 - 1), 0)
     selector = columns.reader("selector", read_selector, _ANY_NODE)
+    read_estimate = partial(read_duration_ns, numbers=numbers, unit=columns.unit("estimate"))
+    estimate = columns.reader("estimate", read_estimate, NO_ESTIMATE)
+    gang = columns.reader("gang", _flag, False)
 
     def read_row(cells: list[str]) -> tuple[bool, JobRow]:
         is_date, submit_ns = submit(cells)
@@ -71,13 +77,15 @@ def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
             groups(cells),
             priority(cells),
             selector(cells),
+            estimate(cells),
+            gang(cells),
         )
 
     rows = list(sheet.convert(read_row))
     if rows and not columns.unit("submit") and _are_day_numbers(columns.cells("submit")):
         problem = f"{quoted(next(filter(None, columns.cells('submit'))))} may be seconds or a spreadsheet's day number"
         raise sheet.error(rows[0][0], f"{problem}; head the column submit_s or submit_days")
-    return to_workload(sheet, _on_one_time_line(sheet, rows), columns.warnings)
+    return to_workload(sheet, on_one_time_line(sheet, rows), columns.warnings)
 
 
 def _are_day_numbers(cells: Iterable[str]) -> bool:
@@ -90,6 +98,13 @@ def _are_day_numbers(cells: Iterable[str]) -> bool:
     return fractions
 
 
+def _flag(text: str) -> bool:
+    flag = _FLAGS.get(text.lower().removesuffix(".0"))
+    if flag is None:
+        raise UnusableValueError(f"{quoted(text)} is neither yes nor no")
+    return flag
+
+
 def _group_names(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\s,;|]+", text))
 
@@ -100,7 +115,7 @@ def _queue_path(text: str) -> str:
     return f"root.{path}" if "." in path and not path.startswith("root.") else path
 
 
-def _on_one_time_line(sheet: Sheet, rows: list[tuple[int, tuple[bool, JobRow]]]) -> Iterator[tuple[int, JobRow]]:
+def on_one_time_line(sheet: Sheet, rows: list[tuple[int, tuple[bool, JobRow]]]) -> Iterator[tuple[int, JobRow]]:
     """Dates count from the earliest. Where dates and plain times are mixed, the rarer kind cannot be placed."""
     dates_ns = [job.submit_ns for _, (is_date, job) in rows if is_date]
     dated = 2 * len(dates_ns) >= len(rows)

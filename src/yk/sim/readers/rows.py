@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yk.sim.bounds import MAX_NODES, MAX_TASKS
-from yk.sim.model import Cluster, Selector, Workload
+from yk.sim.model import NO_ESTIMATE, Cluster, Selector, Workload
 from yk.sim.readers.amounts import to_table
 from yk.sim.readers.sheet import Sheet
 
@@ -31,6 +31,8 @@ class JobRow(NamedTuple):
     groups: tuple[str, ...] = ()
     priority: int = 0
     selector: Selector = ()
+    estimate_ns: int = NO_ESTIMATE
+    gang: bool = False
 
 
 def to_cluster(sheet: Sheet, rows: Iterable[tuple[int, NodeRow]], warnings: Sequence[str] = ()) -> Cluster:
@@ -70,6 +72,8 @@ def to_workload(sheet: Sheet, rows: Iterable[tuple[int, JobRow]], warnings: Sequ
         groups=[job.groups for job in jobs],
         priority=np.array([job.priority for job in jobs], np.int64),
         selectors=[job.selector for job in jobs],
+        estimate_ns=np.array([job.estimate_ns for job in jobs], np.int64),
+        gang=np.array([job.gang for job in jobs], np.bool_),
         skipped=sorted(sheet.skipped),
         warnings=warnings,
     )

@@ -1,11 +1,15 @@
 """From a file to its text, within the stated limits."""
 
+import gzip
+import io
+import zlib
 from pathlib import Path
 
 from yk.sim.bounds import MAX_FILE_BYTES, MAX_LINES
 from yk.sim.errors import SimulationError
 
-_NOT_TEXT = "this is not UTF-8 text; save it as CSV UTF-8"
+_NOT_TEXT = "this is not UTF-8 text; save it as UTF-8 (from a spreadsheet, as CSV UTF-8)"
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_text(path: Path) -> str:
@@ -14,8 +18,13 @@ def read_text(path: Path) -> str:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise SimulationError(f"{path}: cannot read the file: {error.strerror or error}") from None
+    if content.startswith(_GZIP_MAGIC) and len(content) <= MAX_FILE_BYTES:
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise SimulationError(f"{path}: the gzip file is damaged or cut short: {error}") from None
     if len(content) > MAX_FILE_BYTES:
-        raise SimulationError(f"{path}: the file is too large: the limit is {MAX_FILE_BYTES >> 20} MiB")
+        raise SimulationError(f"{path}: the file is too large: the limit is {MAX_FILE_BYTES >> 20} MiB, unpacked")
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
         raise SimulationError(f"{path}: the file has too many lines: the limit is {MAX_LINES:,}")
     try:

@@ -20,6 +20,11 @@ def check_target(path: Path, inputs: Iterable[Path]) -> None:
         raise SimulationError(f"{path}: cannot write the file: there is no folder {path.parent}")
 
 
+def check_distinct(first: Path, second: Path) -> None:
+    if os.path.realpath(first) == os.path.realpath(second):
+        raise SimulationError(f"{first}: --out and --report need a file each")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` once it is complete."""

@@ -2,30 +2,28 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from yk.sim.comparison import compare
 from yk.sim.reports import printable
-from yk.sim.summary import StuckJob, Summary, Waits
+from yk.sim.reports.wording import change, counted, duration, problems, shortened, spelt, workload_line
+from yk.sim.summary import Summary, Waits
 
 _MAX_QUEUES = 20
 _MAX_REASONS = 8
-_MAX_NAME_LENGTH = 60
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .,:-=+*#"
 
 
 def print_summary(summary: Summary) -> None:
     console = Console()
-
-    def say(text: str = "", style: str = "") -> None:
-        console.print(Text(_shown(text), style), soft_wrap=True)
-
-    jobs, tasks = _count(summary.jobs, "job"), _count(summary.tasks, "task")
-    say(f"{jobs} ({tasks}) on {_count(summary.nodes, 'node')}, over {_time(summary.makespan_s)}", "bold")
-    rows = _count(summary.skipped, "row")
+    say = partial(_say, console)
+    say(f"{workload_line(summary)}, over {duration(summary.makespan_s)}", "bold")
+    rows = counted(summary.skipped, "row")
     say(f"{summary.started:,} started, {summary.never_started:,} never started, {rows} skipped")
     say()
     console.print(_waits_table(summary))
@@ -34,24 +32,59 @@ def print_summary(summary: Summary) -> None:
     say()
     console.print(_utilisation_table(summary, _ASCII_BARS if console.options.ascii_only else _BARS))
     say()
+    if summary.mean_bounded_slowdown is not None:
+        say(f"Mean bounded slowdown: {summary.mean_bounded_slowdown:,.1f}")
     if summary.preemptions:
-        say(f"Preempted: {_count(summary.preemptions, 'task')}, which lost {_time(summary.lost_task_s)} of work in all")
-    for title, lines in (
-        ("Never started", _by_reason(summary.never_started_jobs)),
-        ("Left unfinished", _by_reason(summary.unfinished_jobs)),
-        ("Skipped", [f"{row.file}:{row.line}: {row.reason}" for row in summary.skipped_rows]),
-    ):
-        if lines:
-            say(title, "bold yellow")
-            for line in lines[:_MAX_REASONS]:
-                say(f"  {line}")
-            if len(lines) > _MAX_REASONS:
-                say(f"  and {len(lines) - _MAX_REASONS:,} more; --json has them all")
-    decisions, timing = _count(summary.allocations + summary.preemptions, "decision"), summary.timing
+        lost = duration(summary.lost_task_s)
+        say(f"Preempted: {counted(summary.preemptions, 'task')}, which lost {lost} of work in all")
+    _print_problems(console, [summary], [""])
+    decisions, timing = counted(summary.allocations + summary.preemptions, "decision"), summary.timing
     say(
         f"Simulated in {timing.wall_s:.2f} s; the scheduler made {decisions} at {timing.decisions_per_s:,} a second",
         "dim",
     )
+
+
+def print_comparison(summaries: Sequence[Summary], names: Sequence[str]) -> None:
+    console = Console()
+    _say(console, f"{workload_line(summaries[0])}; {counted(summaries[0].skipped, 'row')} skipped", "bold")
+    _say(console, f"Changes are measured against {names[0]}")
+    _say(console)
+    table = _table("")
+    for run, name in enumerate(names):
+        table.add_column(Text(_short(name)), justify="right", overflow="fold")
+        if run:
+            table.add_column(overflow="fold")
+    for section in compare(summaries, _MAX_QUEUES):
+        if table.rows:
+            table.add_row()
+        table.add_row(section.title, style="bold")
+        for figure in section.figures:
+            cells = [Text(f"  {_short(figure.label)}")]
+            for run, value in enumerate(figure.values):
+                cells.append(Text(spelt(value, figure.unit)))
+                if run:
+                    text, better = change(figure, run)
+                    cells.append(Text(text, "green" if better else "red"))
+            table.add_row(*cells)
+        if section.left_out:
+            table.add_row(f"  and {section.left_out:,} more in --json", style="dim")
+    console.print(table)
+    _say(console)
+    _print_problems(console, summaries, names)
+
+
+def _print_problems(console: Console, summaries: Sequence[Summary], names: Sequence[str]) -> None:
+    for title, lines in problems(summaries, names):
+        _say(console, title, "bold yellow")
+        for line in lines[:_MAX_REASONS]:
+            _say(console, f"  {line}")
+        if len(lines) > _MAX_REASONS:
+            _say(console, f"  and {len(lines) - _MAX_REASONS:,} more; --json has them all")
+
+
+def _say(console: Console, text: str = "", style: str = "") -> None:
+    console.print(Text(_shown(text), style), soft_wrap=True)
 
 
 def _waits_table(summary: Summary) -> Table:
@@ -59,7 +92,7 @@ def _waits_table(summary: Summary) -> Table:
 
     def add(name: str, waits: Waits, preemptions: int, style: str = "") -> None:
         times = (waits.mean_wait_s, waits.median_wait_s, waits.p95_wait_s, waits.max_wait_s)
-        table.add_row(Text(_short(name)), f"{waits.jobs:,}", *map(_time, times), f"{preemptions:,}", style=style)
+        table.add_row(Text(_short(name)), f"{waits.jobs:,}", *map(duration, times), f"{preemptions:,}", style=style)
 
     for name in sorted(sorted(summary.queues, key=lambda name: -summary.queues[name].jobs)[:_MAX_QUEUES]):
         add(name, summary.queues[name], summary.queues[name].preemptions)
@@ -84,35 +117,10 @@ def _table(title: str, *figures: str) -> Table:
     return table
 
 
-def _by_reason(jobs: Sequence[StuckJob]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for job in jobs:
-        names.setdefault(job.reason, []).append(job.job)
-    return [
-        f"{_short(first)}{f' and {len(others):,} more' if others else ''}: {reason}"
-        for reason, (first, *others) in sorted(names.items(), key=lambda item: -len(item[1]))
-    ]
-
-
 def _short(name: str) -> str:
-    return _shown(name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 3] + "...")
+    return _shown(shortened(name))
 
 
 def _shown(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
     return printable(text).encode(encoding, "backslashreplace").decode(encoding)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _time(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    if seconds < 59.5:
-        return f"{round(seconds, 1 if seconds < 10 else 0):g}s"
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    return f"{days:,}d {hours:02}h" if days else f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s"
