@@ -34,7 +34,12 @@ def summary_of(command):
 
 
 @pytest.fixture
-def alibaba():
+def traces():
     if not os.environ.get("YK_DATA"):
-        pytest.skip("YK_DATA is not set to the folder that holds traces/alibaba-gpu-v2023")
-    return Path(os.environ["YK_DATA"], "traces", "alibaba-gpu-v2023")
+        pytest.skip("YK_DATA is not set to the folder that holds traces/")
+    return Path(os.environ["YK_DATA"], "traces")
+
+
+@pytest.fixture
+def alibaba(traces):
+    return traces / "alibaba-gpu-v2023"

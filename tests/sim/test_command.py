@@ -57,6 +57,10 @@ def test_names_stay_text(command, files, tmp_path):
         ([*FILES[:3], "absent.csv"], "absent.csv: cannot read the file"),
         ([*FILES[:3], EXAMPLES / "nodes.csv"], "no column for submit or duration"),
         ([*FILES, "--config", EXAMPLES / "jobs.csv"], "jobs.csv"),
+        (FILES[2:], "give --nodes too"),
+        ([*FILES, "--processors", 4], "give it with --jobs, without --nodes"),
+        ([*FILES, *["--backfill", "easy"] * 9], "too many runs"),
+        ([*FILES, "--out", "same", "--report", "./same"], "a file each"),
         ([*FILES, "--speedup", "0"], "above zero"),
         ([*FILES, "--speedup", "nan"], "above zero"),
         ([*FILES, "--speedup", "1e-300"], "past the limit"),
@@ -76,16 +80,17 @@ def test_a_run_past_the_end_of_the_clock(command, files):
     assert "past the limit" in outcome.stderr
 
 
-def test_out_never_replaces_an_input(command, files, tmp_path):
+@pytest.mark.parametrize("option", ["--out", "--report"])
+def test_output_never_replaces_an_input(command, files, tmp_path, option):
     jobs = "submit,duration,cpu\n0,1,1\n"
     arguments = files(jobs)
     (tmp_path / "link.csv").symlink_to(tmp_path / "jobs.csv")
-    assert "one of the input files" in command(*arguments, "--out", tmp_path / "link.csv").stderr
+    assert "one of the input files" in command(*arguments, option, tmp_path / "link.csv").stderr
     assert (tmp_path / "jobs.csv").read_text() == jobs
 
 
 def test_a_failed_write_leaves_the_old_file(command, write, tmp_path, monkeypatch):
-    def fill_the_disk(result, file):
+    def fill_the_disk(runs, file):
         file.write("half")
         raise OSError("No space left on device")
 

@@ -7,7 +7,7 @@ from yk.sim.inputs import load_inputs
 from yk.sim.loop import simulate
 from yk.sim.summary import summarise
 
-HEADER = "job,submit,duration,tasks,resources,queue,user,priority,selector\n"
+HEADER = "job,submit,duration,tasks,resources,queue,user,priority,selector,estimate,gang\n"
 FOUR_CORES = "name,resources,labels\nn,cpu=4 memory=8Gi,zone=a\n"
 
 
@@ -79,14 +79,14 @@ def test_each_job_that_cannot_start_has_its_reason(run):
                            {limit: g, groups: [bob], maxresources: {vcore: 1}}]}]"""
     nodes = FOUR_CORES + "m,cpu=1 memory=64Gi,\n"
     expected = {
-        "cpu=5,q": ("no_node", "vcore=5, and no node has more than 4"),
-        "fpga=1,q": ("no_node", "no node has any"),
-        "cpu=2 memory=16Gi,q": ("no_node", "no node has all of that"),
-        "cpu=1,q,u,0,zone=b": ("no_node", "no node matches zone=b"),
-        "memory=16Gi,q,u,0,zone=a": ("no_node", "no node with zone=a has more than 8Gi"),
-        "cpu=2,small": ("queue_maximum", "the maximum of root.small is 1"),
-        "cpu=2,q,sue": ("user_limit", "user sue in root.q is 1"),
-        "cpu=2,q,bob": ("user_limit", "group bob in root.q is 1"),
+        "cpu=5,q": ("no_node", "vcore=5, and even on the empty cluster no node takes it"),
+        "fpga=1,q": ("no_node", "no node has the resource fpga"),
+        "cpu=2 memory=16Gi,q": ("no_node", "2 too small even when empty"),
+        "cpu=1,q,u,0,zone=b": ("no_node", "2 ruled out by its constraints"),
+        "memory=16Gi,q,u,0,zone=a": ("no_node", "memory=16Gi on a node with zone=a"),
+        "cpu=2,small": ("queue_maximum", "root.small has a maximum of vcore 1"),
+        "cpu=2,q,sue": ("user_limit", "user sue in root.q has a maximum of vcore 1"),
+        "cpu=2,q,bob": ("user_limit", "group bob in root.q has a maximum of vcore 1"),
         "cpu=1,absent": ("refused", "root.absent does not exist"),
     }
     summary = summarise(run("".join(f"j,0,10,1,{rest}\n" for rest in [*expected, "cpu=2,q"]), queues, nodes))
@@ -97,9 +97,56 @@ def test_each_job_that_cannot_start_has_its_reason(run):
 
 
 def test_a_job_that_the_checks_miss_is_not_waited_on_for_ever(run, monkeypatch):
-    monkeypatch.setattr("yk.sim.intake.exceeded", lambda ceilings, size: None)
+    monkeypatch.setattr("yk.sim.feasibility.Feasibility.obstacle", lambda *_: None)
     result = run("j,0,10,1,cpu=2,q\n", "[{name: q, resources: {guaranteed: {vcore: 1}, max: {vcore: 1}}}]")
-    assert [job.cause for job in summarise(result).never_started_jobs] == ["left_waiting"]
+    [job] = summarise(result).never_started_jobs
+    assert job.cause == "left_waiting"
+    assert "root.q has a maximum of vcore 1" in job.reason
+
+
+def test_one_user_s_limit_says_nothing_of_another(run):
+    queues = "[{name: q, limits: [{limit: u, users: [sue], maxresources: {vcore: 1}}]}]"
+    assert starts(run("a,0,10,1,cpu=3,q,bob\nb,0,10,1,cpu=2,q,sue\nc,0,10,1,cpu=1,q,sue\n", queues)) == [0, None, 0]
+
+
+@pytest.mark.parametrize(("gang", "start"), [("no", 1), ("yes", 100)])
+def test_a_gang_starts_whole(run, gang, start):
+    assert starts(run(f"first,0,100,1,cpu=2\nnext,1,10,2,cpu=2,,,,,,{gang}\n")) == [0, start]
+
+
+def test_a_gang_larger_than_the_cluster_never_starts(run):
+    [job] = summarise(run("loose,0,10,3,cpu=2\ngang,0,10,3,cpu=2,,,,,,yes\n")).never_started_jobs
+    assert (job.job, job.cause) == ("gang", "no_node")
+    assert "3 tasks need vcore=2 each, at once" in job.reason
+
+
+def test_a_preempted_gang_starts_again_whole(run):
+    queues = "[{name: a}, {name: b, resources: {guaranteed: {vcore: 2}}}]"
+    result = run("victim,0,1000,2,cpu=2,a,,,,,yes\nowner,100,50,1,cpu=2,b\n", queues)
+    assert (result.placements.start_ns[result.placements.job == 0] / 1e9).tolist() == [0, 0, 180, 180]
+    assert summarise(result).lost_task_s == 260
+
+
+@pytest.mark.parametrize(("estimate", "expected"), [("50", [0, 202, 2]), ("2m", [0, 100, 110]), ("", [0, 100, 110])])
+def test_backfill_goes_by_the_estimate_and_a_job_may_overrun_it(run, estimate, expected):
+    jobs = f"a,0,100,1,cpu=2,q,,,,100\nwide,1,10,2,cpu=2,q,,,,10,yes\nsmall,2,200,1,cpu=1,q,,,,{estimate}\n"
+    result = run(jobs, "[{name: q, properties: {yk.backfill: easy}}]")
+    assert starts(result) == expected
+    assert any("no run-time estimate for 1 of" in warning for warning in result.warnings) == (not estimate)
+
+
+def test_bounded_slowdown(run):
+    summary = summarise(run("a,0,98,1,cpu=4\nb,0,2,1,cpu=4\nc,0,50,1,cpu=4\nd,500,1,1,cpu=4\nbig,0,1,1,cpu=9\n"))
+    assert summary.mean_bounded_slowdown == (1 + 100 / 10 + 150 / 50 + 1) / 4
+
+
+def test_time_below_the_guarantee_counts_only_while_tasks_wait(run):
+    queues = """[{name: a, properties: {preemption.policy: disabled}},
+                 {name: p, resources: {guaranteed: {vcore: 3}},
+                  queues: [{name: b, resources: {guaranteed: {vcore: 2}}}]}]"""
+    # The owner has nothing from 10 to 60, then 2 cores with a task still waiting until 100.
+    jobs = "x,0,60,1,cpu=2,a\ny,0,500,1,cpu=2,a\nowner,10,40,2,cpu=2,p.b\nbig,0,1,1,cpu=9,p.b\n"
+    assert summarise(run(jobs, queues)).below_guarantee_s == {"root.p": 90, "root.p.b": 50}
 
 
 def test_a_run_in_which_nothing_starts(run):

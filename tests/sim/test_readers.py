@@ -1,6 +1,7 @@
 import pytest
 
 from yk.sim.errors import SimulationError
+from yk.sim.model import NO_ESTIMATE
 from yk.sim.readers import read_cluster, read_workload, text
 
 GIB = 2**30
@@ -125,6 +126,13 @@ def test_an_unusable_row_is_skipped_with_its_line(read, row, reason):
     [skipped] = jobs.skipped
     assert skipped.line == 5
     assert reason in skipped.reason
+
+
+def test_estimates_and_gangs(read):
+    jobs = read("submit,duration,cpu,Estimate (min),gang\n0,1,1,2,TRUE\n0,1,1,1h,no\n0,1,1,,\n0,1,1,1,maybe\n")
+    assert jobs.estimate_ns.tolist() == [120 * 10**9, 3600 * 10**9, NO_ESTIMATE]
+    assert jobs.gang.tolist() == [True, False, False]
+    assert [row.reason for row in jobs.skipped] == ["gang: 'maybe' is neither yes nor no"]
 
 
 def test_a_last_row_of_totals_is_not_a_job(read):
