@@ -15,6 +15,8 @@ MAX_LINE_BYTES = 16 << 20
 _RUN_LINES = 4096
 
 Milliseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
+Nanoseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS)]
+Duration: TypeAlias = Milliseconds | Annotated[float, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
 BaseUnits: TypeAlias = dict[str, int]
 
 
@@ -22,13 +24,34 @@ class ScenarioError(InvalidInputError):
     """A line is not in the scenario format."""
 
 
-class Line(Struct, tag_field="op", gc=False):
+class Line(Struct, tag_field="op", gc=False, omit_defaults=True):
     t: Milliseconds
 
 
 class LoadConfig(Line, tag="config"):
     yaml: str
-    version: int = VERSION
+    version: int | None = None
+    reset: bool = False
+    journal: bool = False
+
+
+class Checkpoint(Line, tag="checkpoint"):
+    data: bytes
+    version: int | None = None
+    more: bool = False
+
+
+class SetClock(Line, tag="clock"):
+    ns: Annotated[int, Meta(ge=0, lt=10**6)]
+
+
+class UsePartition(Line, tag="partition"):
+    partition: str
+
+
+class Refused(Line, tag="refused"):
+    what: str
+    reason: str = ""
 
 
 class AddNode(Line, tag="add_node"):
@@ -68,8 +91,11 @@ class AddApp(Line, tag="add_app"):
     tags: dict[str, str] | None = None
     placeholder_ask: BaseUnits | None = None
     gang_style: str | None = None
-    timeout_ms: Milliseconds | None = None
+    timeout_ms: Duration | None = None
     min_members: int = 0
+    created_ns: Nanoseconds | None = None
+    resolved_groups: tuple[str, ...] | None = None
+    resolver_failure: str | None = None
 
 
 class RemoveApp(Line, tag="remove_app"):
@@ -88,8 +114,9 @@ class Ask(Line, tag="ask"):
     originator: bool = False
     preemptible: bool = True
     may_preempt: bool = False
-    estimate_ms: Milliseconds | None = None
+    estimate_ms: Duration | None = None
     node: str | None = None
+    created_ns: Nanoseconds | None = None
 
 
 class Foreign(Line, tag="foreign"):
@@ -125,20 +152,22 @@ class DryRun(Line, tag="dry_run"):
     priority: int = 0
     node_selector: dict[str, str | list[str]] | None = None
     may_preempt: bool = False
-    estimate_ms: Milliseconds | None = None
+    estimate_ms: Duration | None = None
 
 
 class Confirm(Line, tag="confirm"):
-    pass
+    app: str | None = None
+    key: str | None = None
 
 
 class Schedule(Line, tag="schedule"):
-    pass
+    max_steps: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
 
 _NodeLine: TypeAlias = AddNode | ResizeNode | LabelNode | DrainNode | UndrainNode | RemoveNode | Foreign
 _WorkLine: TypeAlias = AddApp | RemoveApp | Ask | Release | HandBack | Confirm
-_AnyLine: TypeAlias = LoadConfig | _NodeLine | _WorkLine | Explain | DryRun | Schedule
+_JournalLine: TypeAlias = Checkpoint | SetClock | UsePartition | Refused
+_AnyLine: TypeAlias = LoadConfig | _NodeLine | _WorkLine | Explain | DryRun | Schedule | _JournalLine
 # Not strict, so that the 500.0 which pandas and jq write is read as 500.
 _decode = msgspec.json.Decoder(_AnyLine, strict=False).decode
 _OPS = ", ".join(kind.__struct_config__.tag for kind in get_args(_AnyLine))
@@ -148,9 +177,11 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
     """The file's lines, in runs of one `op` and one `t` that can be applied as a batch.
 
     A `schedule` line is yielded at once, so that a pipe gets its answer without more input.
+    A journal's last line may have been torn by a crash, and is then left out.
     """
     run: list[Line] = []
     previous: Line | None = None
+    is_journal = False
     for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
         if len(text) > MAX_LINE_BYTES:
             raise ScenarioError(f"line {number}: longer than {MAX_LINE_BYTES >> 20} MiB")
@@ -159,11 +190,15 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             if text.removeprefix(codecs.BOM_UTF8).isspace():
                 continue
+            if is_journal and not text.endswith(b"\n"):
+                break
             hint = f"the ops are {_OPS}" if "`$.op`" in str(error) else "a scenario is UTF-8, one JSON object a line"
             raise ScenarioError(f"line {number}: {error} ({hint})") from None
         if previous is None or type(line) is not type(previous) or line.t != previous.t or len(run) == _RUN_LINES:
             if problem := _problem_with(line, previous):
                 raise ScenarioError(f"line {number}: {problem}")
+            if previous is None:
+                is_journal = not isinstance(line, LoadConfig) or line.journal
             if run:
                 yield run
                 run = []
@@ -181,8 +216,8 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
 def _problem_with(line: Line, previous: Line | None) -> str | None:
     if previous is not None:
         return f"t goes back from {previous.t} to {line.t}" if line.t < previous.t else None
-    if not isinstance(line, LoadConfig):
+    if not isinstance(line, LoadConfig | Checkpoint):
         return 'the first line must have "op": "config"'
-    if line.version != VERSION:
+    if line.version not in (None, VERSION):
         return f"the scenario has format version {line.version}, and this yk reads version {VERSION}"
     return None

@@ -1,16 +1,20 @@
 """Applies a scenario's lines to a scheduler, through the public API."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import yk
+from yk.clock import MAX_TIME_NS
 from yk.replay import format as lines
 from yk.replay.format import ScenarioError
 
 Answer: TypeAlias = dict[str, Any]
 
 _MILLISECOND_NS = 1_000_000
+_HEADS = (lines.LoadConfig, lines.Checkpoint)
 
 
 class Replayer:
@@ -18,6 +22,9 @@ class Replayer:
         self._make_scheduler = make_scheduler
         self._clock = yk.ManualClock()
         self._scheduler: yk.Scheduler | None = None
+        self._partition: yk.Partition  # where lines go, once there is a scheduler
+        self._partitions: dict[str, yk.Partition] = {}  # those removed too, whose last releases may be asked for
+        self._checkpoint: list[bytes] = []
         self._rejected: list[str] = []
         self._placed: dict[str, str] = {}
         self._allocated: dict[str, str] = {}
@@ -25,7 +32,7 @@ class Replayer:
         self._states: dict[str, str] = {}
         self._explained: dict[str, yk.Explanation] = {}
         self._dry_runs: dict[str, yk.DryRun] = {}
-        self._unconfirmed: list[tuple[str, str]] = []  # key and application
+        self._unconfirmed: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)  # keys and apps, by partition
 
     @property
     def scheduler(self) -> yk.Scheduler:
@@ -35,10 +42,13 @@ class Replayer:
 
     def apply(self, run: Sequence[lines.Line]) -> Answer | None:
         """Apply one run from `read_runs`. A `schedule` line gives an answer."""
-        self._clock.advance_to(run[0].t * _MILLISECOND_NS)
-        kind = type(run[0])
-        if kind is lines.Schedule:
-            return self._schedule()
+        first = run[0]
+        self._move_clock(first.t * _MILLISECOND_NS)
+        kind = type(first)
+        if (self._scheduler is None and kind not in _HEADS) or (self._checkpoint and kind is not lines.Checkpoint):
+            raise ScenarioError("a whole configuration or checkpoint must come first")
+        if isinstance(first, lines.Schedule):
+            return self._schedule(first.max_steps)
         if kind in _BATCHED:
             _BATCHED[kind](self, run)
         else:
@@ -46,9 +56,13 @@ class Replayer:
                 _SINGLE[kind](self, line)
         return None
 
-    def _schedule(self) -> Answer:
-        self._note(self.scheduler.schedule())
-        reservations = self.scheduler.reservations()
+    def _move_clock(self, time_ns: int) -> None:
+        if time_ns > self._clock.now_ns():  # a `clock` line may have taken it past the whole millisecond
+            self._clock.advance_to(time_ns)
+
+    def _schedule(self, max_steps: int | None) -> Answer:
+        self._note(self._partition.schedule(max_steps=max_steps))
+        reservations = self._partition.reservations()
         answer = {
             "allocated": self._allocated,
             "released": self._released,
@@ -57,7 +71,7 @@ class Replayer:
             "placed": self._placed,
             "reserved": reservations
             and dict(zip(reservations.column("key"), reservations.column("node"), strict=True)),
-            "usage": _usage(self.scheduler.queues()),
+            "usage": _usage(self._partition.queues()),
             "explained": self._explained,
             "dry_runs": self._dry_runs,
         }
@@ -74,25 +88,63 @@ class Replayer:
             awaited = releases.column("needs_confirmation")
             if awaited.any():
                 rows = zip(keys, releases.column("app"), awaited.tolist(), strict=True)
-                self._unconfirmed += [(key, app) for key, app, needed in rows if needed]
+                self._unconfirmed[self._partition.name].update((key, app) for key, app, needed in rows if needed)
         if changes := decisions.state_changes:
             self._states.update(zip(changes.column("app"), changes.column("state"), strict=True))
 
     def _collect(self) -> None:
         """Note what timers and earlier lines have decided, without scheduling."""
-        self._note(self.scheduler.schedule(max_steps=0))
+        self._note(self._partition.schedule(max_steps=0))
 
     def _load_config(self, line: lines.LoadConfig) -> None:
         try:
             config = yk.Config.parse(line.yaml, "yaml")
-            if self._scheduler is None:
-                self._scheduler = self._make_scheduler(config, clock=self._clock)
+            if self._scheduler is None or line.reset or line.journal:
+                self._start_over(self._make_scheduler(config, clock=self._clock))
             else:
                 self._scheduler.reload(config)
+                self._list_partitions()
         except yk.ConfigError as error:
             if self._scheduler is None:
                 raise ScenarioError(f"the first configuration is refused:\n{error}") from None
             self._rejected.append("config")
+
+    def _restore(self, line: lines.Checkpoint) -> None:
+        self._checkpoint.append(line.data)
+        if line.more:
+            return
+        data, self._checkpoint = b"".join(self._checkpoint), []
+        try:
+            self._start_over(yk.Scheduler.restore(data, clock=self._clock))
+        except (yk.InvalidInputError, yk.ConfigError) as error:
+            raise ScenarioError(f"the checkpoint is refused: {error}") from None
+        for name, partition in self._partitions.items():
+            asks = partition.snapshot().asks
+            rows = zip(asks.column("key"), asks.column("app"), asks.column("state"), strict=True)
+            self._unconfirmed[name].update((key, app) for key, app, state in rows if state is yk.AskState.RELEASING)
+
+    def _start_over(self, scheduler: yk.Scheduler) -> None:
+        self._scheduler = self._partition = scheduler
+        self._partitions = {scheduler.name: scheduler}
+        self._unconfirmed.clear()
+        self._list_partitions()
+
+    def _list_partitions(self) -> None:
+        self._partitions |= {
+            each.name: self.scheduler.partition(each.name) for each in self.scheduler.config.partitions
+        }
+        self._partition = self._partitions[self._partition.name]
+
+    def _use_partition(self, line: lines.UsePartition) -> None:
+        if line.partition.lower() not in self._partitions:
+            raise ScenarioError(f"there is no partition {line.partition!r}")
+        self._partition = self._partitions[line.partition.lower()]
+
+    def _set_clock(self, line: lines.SetClock) -> None:
+        self._move_clock(min(line.t * _MILLISECOND_NS + line.ns, MAX_TIME_NS))
+
+    def _note_refusal(self, line: lines.Refused) -> None:
+        self._rejected.append(line.what)
 
     def _tabulate(self, run: Sequence[Any], label: str, field: str) -> tuple[Sequence[Any], yk.ResourceTable]:
         """The lines whose amounts can go in a table, and that table. The others are rejected."""
@@ -115,27 +167,27 @@ class Replayer:
     def _add_nodes(self, run: Sequence[lines.AddNode]) -> None:
         run, capacity = self._tabulate(run, "node", "node")
         names = [line.node for line in run]
-        refusals = self.scheduler.add_nodes(
+        refusals = self._partition.add_nodes(
             names, capacity, labels=[line.labels for line in run], drained=[line.drained for line in run]
         )
         self._rejected += [f"node:{names[refusal.row]}" for refusal in refusals]
 
     def _resize_nodes(self, run: Sequence[lines.ResizeNode]) -> None:
         run, capacity = self._tabulate(run, "node", "node")
-        for refusal in self.scheduler.resize_nodes([line.node for line in run], capacity):
+        for refusal in self._partition.resize_nodes([line.node for line in run], capacity):
             if not isinstance(refusal.error, yk.NotFoundError):
                 self._rejected.append(f"node:{run[refusal.row].node}")
 
     def _change_node(self, line: lines.LabelNode | lines.DrainNode | lines.UndrainNode | lines.RemoveNode) -> None:
         try:
             if isinstance(line, lines.LabelNode):
-                self.scheduler.label_node(line.node, line.labels)
+                self._partition.label_node(line.node, line.labels)
             elif isinstance(line, lines.DrainNode):
-                self.scheduler.drain_node(line.node)
+                self._partition.drain_node(line.node)
             elif isinstance(line, lines.UndrainNode):
-                self.scheduler.undrain_node(line.node)
+                self._partition.undrain_node(line.node)
             else:
-                self.scheduler.remove_node(line.node)
+                self._partition.remove_node(line.node)
         except yk.NotFoundError:
             pass
         except yk.InvalidInputError:
@@ -143,36 +195,38 @@ class Replayer:
 
     def _add_foreigns(self, run: Sequence[lines.Foreign]) -> None:
         run, sizes = self._tabulate(run, "ask", "key")
-        refusals = self.scheduler.add_foreigns([line.key for line in run], [line.node for line in run], sizes)
+        refusals = self._partition.add_foreigns([line.key for line in run], [line.node for line in run], sizes)
         self._rejected += [f"ask:{run[refusal.row].key}" for refusal in refusals]
 
     def _add_app(self, line: lines.AddApp) -> None:
-        gang: dict[str, Any] = {}
+        options: dict[str, Any] = {}
+        if line.created_ns is not None:
+            options["created_ns"] = line.created_ns
         if line.placeholder_ask:
-            gang["placeholder_ask"] = _as_quantities(line.placeholder_ask)
+            options["placeholder_ask"] = _as_quantities(line.placeholder_ask)
         if line.gang_style:
-            gang["gang_style"] = line.gang_style.capitalize()
+            options["gang_style"] = line.gang_style.capitalize()
         if line.min_members:
-            gang["min_members"] = line.min_members
+            options["min_members"] = line.min_members
         if line.timeout_ms:
-            gang["placeholder_timeout_s"] = line.timeout_ms / 1000
+            options["placeholder_timeout_s"] = line.timeout_ms / 1000
         try:
-            self._placed[line.app] = self.scheduler.add_application(
-                line.app, queue=line.queue, user=line.user, groups=line.groups or (), tags=line.tags, **gang
+            self._placed[line.app] = self._partition.add_application(
+                line.app, queue=line.queue, user=line.user, groups=line.groups or (), tags=line.tags, **options
             )
         except (yk.ApplicationRejectedError, yk.AlreadyExistsError, yk.InvalidInputError, yk.NotFoundError):
             self._rejected.append(f"app:{line.app}")
 
     def _remove_app(self, line: lines.RemoveApp) -> None:
         with suppress(yk.InvalidInputError):
-            self.scheduler.remove_application(line.app)
+            self._partition.remove_application(line.app)
         self._collect()
         self._states.pop(line.app, None)
 
     def _add_asks(self, run: Sequence[lines.Ask]) -> None:
         run, sizes = self._tabulate(run, "ask", "key")
         keys = [line.key for line in run]
-        refusals = self.scheduler.add_asks(
+        refusals = self._partition.add_asks(
             [line.app for line in run],
             keys,
             sizes,
@@ -186,38 +240,39 @@ class Replayer:
             may_preempt=[line.may_preempt for line in run],
             estimate_s=[line.estimate_ms and line.estimate_ms / 1000 for line in run],
             node=[line.node or None for line in run],
+            created_ns=[line.created_ns for line in run],
         )
         self._rejected += [f"ask:{keys[refusal.row]}" for refusal in refusals]
 
     def _release(self, run: Sequence[lines.Release]) -> None:
         apps, keys = [line.app or "" for line in run], [line.key or "" for line in run]
         if all(apps) and all(keys):
-            self.scheduler.release_many(apps, keys)
+            self._partition.release_many(apps, keys)
             return
         for app, key in zip(apps, keys, strict=True):
             with suppress(yk.InvalidInputError):  # nothing can have that name
                 if app and key:
-                    self.scheduler.release(app, key)
+                    self._partition.release(app, key)
                 elif app:
-                    self.scheduler.release_all(app)
+                    self._partition.release_all(app)
                 else:
-                    self.scheduler.release_foreign(key)
+                    self._partition.release_foreign(key)
 
     def _hand_back(self, line: lines.HandBack) -> None:
         try:
-            self.scheduler.hand_back(line.app, line.key, bar_node=line.bar_node)
+            self._partition.hand_back(line.app, line.key, bar_node=line.bar_node)
         except (yk.NotFoundError, yk.InvalidInputError):
             self._rejected.append(f"ask:{line.key}")
 
     def _explain(self, line: lines.Explain) -> None:
         try:
-            self._explained[line.key] = self.scheduler.explain(line.app, line.key)
+            self._explained[line.key] = self._partition.explain(line.app, line.key)
         except (yk.NotFoundError, yk.InvalidInputError):
             self._rejected.append(f"ask:{line.key}")
 
     def _dry_run(self, line: lines.DryRun) -> None:
         try:
-            self._dry_runs[line.job] = self.scheduler.dry_run(
+            self._dry_runs[line.job] = self._partition.dry_run(
                 _as_quantities(line.resources),
                 line.count,
                 queue=line.queue,
@@ -232,10 +287,18 @@ class Replayer:
         except (yk.NotFoundError, yk.InvalidInputError):
             self._rejected.append(f"job:{line.job}")
 
-    def _confirm(self, _: lines.Confirm) -> None:
-        self._collect()
-        awaited, self._unconfirmed = sorted(self._unconfirmed), []
-        self.scheduler.confirm_many([app for _, app in awaited], [key for key, _ in awaited])
+    def _confirm(self, run: Sequence[lines.Confirm]) -> None:
+        unconfirmed = self._unconfirmed[self._partition.name]
+        for is_single, group in groupby(run, lambda line: line.key is not None):
+            for rows in [[(line.key or "", line.app or "") for line in group]] if is_single else self._awaited(group):
+                unconfirmed.difference_update(rows)
+                self._partition.confirm_many([app for _, app in rows], [key for key, _ in rows])
+
+    def _awaited(self, run: Iterable[lines.Confirm]) -> Iterator[list[tuple[str, str]]]:
+        """For each line, all that then awaits confirmation."""
+        for _ in run:
+            self._collect()
+            yield sorted(self._unconfirmed[self._partition.name])
 
 
 _BATCHED: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
@@ -244,6 +307,7 @@ _BATCHED: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
     lines.Foreign: Replayer._add_foreigns,
     lines.Ask: Replayer._add_asks,
     lines.Release: Replayer._release,
+    lines.Confirm: Replayer._confirm,
 }
 _SINGLE: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
     lines.LoadConfig: Replayer._load_config,
@@ -256,7 +320,10 @@ _SINGLE: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
     lines.HandBack: Replayer._hand_back,
     lines.Explain: Replayer._explain,
     lines.DryRun: Replayer._dry_run,
-    lines.Confirm: Replayer._confirm,
+    lines.Checkpoint: Replayer._restore,
+    lines.SetClock: Replayer._set_clock,
+    lines.UsePartition: Replayer._use_partition,
+    lines.Refused: Replayer._note_refusal,
 }
 
 

@@ -1,0 +1,21 @@
+"""The scheduler as a long-running service. What is exported here needs none of the `service` extra."""
+
+from yk.service.feed import Feed, Update
+from yk.service.inputs import Inputs
+from yk.service.journal import Journal
+from yk.service.loop import Registration, Service
+from yk.service.state import ServiceClosedError
+from yk.service.stats import PASS_BUCKETS_S, Sample, Stats
+
+__all__ = [
+    "PASS_BUCKETS_S",
+    "Feed",
+    "Inputs",
+    "Journal",
+    "Registration",
+    "Sample",
+    "Service",
+    "ServiceClosedError",
+    "Stats",
+    "Update",
+]

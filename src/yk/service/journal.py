@@ -1,0 +1,137 @@
+"""The journal's files."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+import yk
+from yk._log import logger
+from yk.replay import format as lines
+
+_MILLISECOND_NS = 1_000_000
+_CHECKPOINT_PIECE_BYTES = 4 << 20  # well within a line's limit, even in base64
+_encode = msgspec.json.Encoder().encode_lines
+
+
+class Journal:
+    """Where a `Service` records its inputs, as a scenario. `FILE.1` is the file before `FILE`, and so on.
+
+    With `max_bytes`, a file that has grown by so much is followed by one that starts from a checkpoint.
+    `keep` earlier files are kept. A journal that cannot be written is logged and given up; scheduling goes on.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, max_bytes: int | None = None, keep: int = 5) -> None:
+        if keep < 1 or (max_bytes is not None and max_bytes < 1):
+            raise yk.InvalidInputError("a journal's keep and max_bytes must be at least 1")
+        self.path = Path(path)
+        self.failure: OSError | None = None
+        self._max_bytes = max_bytes
+        self._keep = keep
+        self._file: BinaryIO | None = None
+        self._claim: BinaryIO | None = None
+        self._grown_bytes = 0
+        self._time_ns: int | None = None
+        self._partition: str | None = None  # not known after a new configuration
+
+    @property
+    def full(self) -> bool:
+        return self._file is not None and self._max_bytes is not None and self._grown_bytes >= self._max_bytes
+
+    def begin(self, scheduler: yk.Scheduler, now_ns: int) -> None:
+        """Start the first file, for an empty scheduler. Raises `OSError`."""
+        self._claim = _claim(self.path)
+        head = lines.LoadConfig(now_ns // _MILLISECOND_NS, scheduler.config.text, lines.VERSION, journal=True)
+        try:
+            self._start_file([head], scheduler)
+        except OSError:
+            self.close()
+            raise
+
+    def roll_over(self, scheduler: yk.Scheduler, now_ns: int) -> None:
+        """Start the next file. Every decision must have been collected."""
+        data, size = scheduler.checkpoint(), _CHECKPOINT_PIECE_BYTES
+        head = [
+            lines.Checkpoint(now_ns // _MILLISECOND_NS, data[at : at + size], lines.VERSION, at + size < len(data))
+            for at in range(0, len(data), size)
+        ]
+        try:
+            self._start_file(head, scheduler)
+        except OSError as error:
+            self._give_up(error)
+
+    def write(self, now_ns: int, partition: str | None, entries: Sequence[lines.Line]) -> None:
+        """Append the entries, whose `t` is set here. They reach the operating system before this returns."""
+        if self._file is None or not entries:
+            return
+        t, ns = divmod(now_ns, _MILLISECOND_NS)
+        for entry in entries:
+            entry.t = t
+        context: list[lines.Line] = []
+        if now_ns != self._time_ns and ns:
+            context.append(lines.SetClock(t, ns))
+        if partition is not None and partition != self._partition:
+            context.append(lines.UsePartition(t, partition))
+        self._time_ns, self._partition = now_ns, partition
+        try:
+            self._grown_bytes += self._file.write(_encode([*context, *entries]))
+            self._file.flush()
+        except OSError as error:
+            self._give_up(error)
+
+    def close(self) -> None:
+        for file in (self._file, self._claim):
+            if file is not None:
+                with suppress(OSError):  # the write that failed has been logged
+                    file.close()
+        self._file = self._claim = None
+
+    def _start_file(self, head: Sequence[lines.Line], scheduler: yk.Scheduler) -> None:
+        # Written aside first, so that a file under the journal's name always has its whole head.
+        draft = self._sibling("new")
+        file = _open_private(draft, os.O_TRUNC)
+        try:
+            file.write(_encode(head))
+            file.flush()
+            for number in reversed(range(self._keep)):
+                with suppress(FileNotFoundError):
+                    (self._sibling(number) if number else self.path).replace(self._sibling(number + 1))
+            draft.replace(self.path)
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+                file.close()
+            raise
+        if self._file is not None:
+            self._file.close()
+        self._file, self._grown_bytes, self._time_ns, self._partition = file, 0, None, scheduler.name
+
+    def _sibling(self, suffix: object) -> Path:
+        return Path(f"{self.path}.{suffix}")
+
+    def _give_up(self, error: OSError) -> None:
+        logger().error("the journal cannot be written, and ends here", path=str(self.path), error=str(error))
+        self.failure = error
+        self.close()
+
+
+def _open_private(path: Path, flags: int) -> BinaryIO:
+    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb")
+
+
+def _claim(path: Path) -> BinaryIO:
+    """A lock that keeps a second service from pushing this one's files aside."""
+    import fcntl
+
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path} is not a regular file")
+    file = _open_private(Path(f"{path}.lock"), 0)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise OSError(f"another service is writing {path}") from None
+    return file

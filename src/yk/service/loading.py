@@ -1,0 +1,65 @@
+"""Applies a scenario for `Service.load`, counting as the service would have."""
+
+import os
+from collections.abc import Sequence
+from time import perf_counter
+
+import yk
+from yk.replay import Answer, Replayer, ScenarioError, read_runs
+from yk.replay import format as lines
+from yk.service.state import State
+
+
+def load_scenario(path: str | os.PathLike[str]) -> tuple[State, int]:
+    """The state that the scenario leads to, with its clock stopped, and the time at which it began."""
+    replayer = _CountingReplayer()
+    with open(path, "rb") as file:
+        for run in read_runs(file):
+            replayer.apply(run)
+    if replayer.state is None:
+        raise ScenarioError("the file ends within its checkpoint")
+    return replayer.state, replayer.started_ns
+
+
+class _CountingReplayer(Replayer):
+    state: State | None = None
+    started_ns = 0
+
+    def apply(self, run: Sequence[lines.Line]) -> Answer | None:
+        first = run[0]
+        if isinstance(first, lines.AddApp) and len(run) > 1:  # each is counted under its own queue
+            for line in run:
+                self.apply([line])
+            return None
+        if self.state:
+            self.state.move_clock(first.t * 10**6)
+        rejected_before, start = len(self._rejected), perf_counter()
+        answer = super().apply(run)
+        if self._scheduler is None:
+            return answer
+        if self.state is None:
+            self.started_ns = self._clock.now_ns()
+            self.state = State(self._clock.now_ns, lambda _: self.scheduler, None)
+            self.state.clock = self._clock
+        tally, rejected = self.state.tallies[self._partition.name], len(self._rejected) - rejected_before
+        match first:
+            case lines.LoadConfig() | lines.Checkpoint():
+                self.state.adopt(self.scheduler)
+            case lines.Schedule():
+                tally.count_pass(perf_counter() - start)
+            case lines.AddNode():
+                tally.count_nodes(len(run), rejected)
+            case lines.Ask():
+                tally.count_asks(len(run), rejected)
+            case lines.AddApp() if rejected:
+                tally.stats.rejected_applications += 1
+            case lines.AddApp():
+                tally.count_admission(first.app, self._placed[first.app])
+            case lines.RemoveNode():
+                tally.stats.removed_nodes += len(run)
+        return answer
+
+    def _note(self, decisions: yk.Decisions) -> None:
+        assert self.state is not None
+        super()._note(decisions)
+        self.state.tallies[self._partition.name].count_decisions(self._partition, decisions)

@@ -1,0 +1,268 @@
+"""`Service`: a scheduler with a thread that schedules whenever there is input or a timer is due."""
+
+import os
+import threading
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import NamedTuple, Self
+
+import yk
+from yk._log import logger
+from yk.admission import GroupResolver
+from yk.clock import SystemClock, checked_reader
+from yk.replay import format as lines
+from yk.service.feed import Feed, Listener, Update
+from yk.service.inputs import Inputs
+from yk.service.journal import Journal
+from yk.service.loading import load_scenario
+from yk.service.recording import UNSET
+from yk.service.state import ServiceClosedError, State
+from yk.service.stats import Stats, Tally
+
+STEPS_PER_PASS = 5_000  # input waits for at most one pass
+_LONGEST_SLEEP_S = 60.0  # the system's clock may be set forward meanwhile
+
+
+class Registration(NamedTuple):
+    """The resource manager that the service works for."""
+
+    rm_id: str
+    version: str = ""
+    policy_group: str = ""
+    build_info: Mapping[str, str] = {}
+    extra_config: Mapping[str, str] = {}
+
+
+class Service(Inputs):
+    """Submit with the input methods, from any thread, and read the outcome from `decisions()`.
+
+    `with Service(...)` starts and closes it. One that has not been started schedules only when told to `step()`.
+    The other arguments are `yk.Scheduler`'s.
+    """
+
+    def __init__(
+        self,
+        config: yk.Config | None = None,
+        *,
+        clock: yk.Clock | None = None,
+        journal: Journal | None = None,
+        group_resolver: GroupResolver | None = None,
+        event_capacity: int = 100_000,
+        strict: bool = False,
+    ) -> None:
+        self._make_scheduler = partial(
+            yk.Scheduler, group_resolver=group_resolver, event_capacity=event_capacity, strict=strict
+        )
+        read_clock = checked_reader(SystemClock() if clock is None else clock)
+        super().__init__(State(read_clock, lambda clock: self._make_scheduler(config, clock=clock), journal), None)
+        self.started_ns = self._state.clock.now_ns()
+        self.instance_id = str(uuid.uuid4())
+        self.registration: Registration | None = None
+        self.failure: BaseException | None = None  # what ended the loop
+        self._clock_runs = not isinstance(clock, yk.ManualClock)
+        self._listeners: tuple[Listener, ...] = ()
+        self._due_ns: dict[str, int | None] = {}
+        self._thread: threading.Thread | None = None
+        if journal:
+            journal.begin(self._state.scheduler, self.started_ns)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A service in the state that a scenario leads to, with the clock stopped at its last line.
+
+        Raises `OSError` or `yk.replay.ScenarioError`.
+        """
+        service = cls(clock=yk.ManualClock())
+        service._state, service.started_ns = load_scenario(path)
+        return service
+
+    @property
+    def scheduler(self) -> yk.Scheduler:
+        """For reading only. Fetch it for each use: that brings its time up to date, and `reset` replaces it."""
+        self._state.refresh_clock()
+        return self._state.scheduler
+
+    @property
+    def journal(self) -> Journal | None:
+        return self._state.journal
+
+    @property
+    def closed(self) -> bool:
+        return self._state.closed
+
+    def now_ns(self) -> int:
+        return max(self._state.read_clock(), self._state.clock.now_ns())
+
+    def stats(self, partition: str | None = None) -> Stats:
+        """A copy of the partition's counters. Raises `NotFoundError`."""
+        scheduler = self.scheduler
+        name = scheduler.name if partition is None else scheduler.partition(partition).name
+        return (self._state.tallies.get(name) or Tally()).read()
+
+    def partition(self, name: str) -> Inputs:
+        """The input methods of another partition. Raises `NotFoundError`."""
+        return Inputs(self._state, self._state.scheduler.partition(name).name)
+
+    def batch(self) -> AbstractContextManager[None]:
+        """Within `with service.batch():` the time stands still, and no pass or other thread's input comes between."""
+        return self._state
+
+    def decisions(self, *, max_backlog: int = 100_000) -> Feed:
+        """The decisions from now on. Close the feed when done with it: unread, it ends up holding scheduling back."""
+        if max_backlog < 1:
+            raise yk.InvalidInputError("max_backlog must be at least 1")
+        feed = Feed(max_backlog, self.wake, self.remove_listener)
+        self.add_listener(feed)
+        return feed
+
+    def add_listener(self, listener: Listener) -> None:
+        with self._state:
+            self._listeners += (listener,)
+
+    def remove_listener(self, listener: Listener) -> None:
+        with self._state.lock:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)
+        self.wake()
+
+    def reload(self, config: yk.Config) -> None:
+        """Apply a new configuration, or raise `ConfigError` and keep the old one."""
+        with (state := self._state):
+            before = state.partitions
+            state.scheduler.reload(config)
+            state.adopt(state.scheduler)
+            self._record(None, lines.LoadConfig(UNSET, config.text))
+            for name in before.keys() - state.partitions.keys():
+                self._make_pass(before[name], 0)  # its last releases
+                del state.tallies[name], self._due_ns[name]
+            for name in state.partitions:
+                state.touch(name)
+
+    def reset(self, config: yk.Config | None = None, registration: Registration | None = None) -> None:
+        """Forget every node, application and ask, without a decision about any. The caller then reports what runs."""
+        with (state := self._state):
+            scheduler = self._make_scheduler(config or state.scheduler.config, clock=state.clock)
+            self.collect()
+            state.adopt(scheduler)
+            self._record(None, lines.LoadConfig(UNSET, scheduler.config.text, reset=True))
+            self._due_ns.clear()
+            for tally in state.tallies.values():
+                tally.forget_applications()
+            self.registration = registration
+
+    def start(self) -> None:
+        """Start the loop's thread, unless it is running."""
+        with self._state:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="yk-loop", daemon=True)
+                self._thread.start()
+
+    def close(self) -> None:
+        """Hand out what has been decided, and end the loop, the feeds and the journal."""
+        with suppress(ServiceClosedError), self._state:
+            try:
+                if self.failure is None:
+                    self.collect()
+            finally:
+                self._state.closed = True
+                for listener in self._listeners:
+                    listener.close()
+                if self._state.journal:
+                    self._state.journal.close()
+                self.wake()
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def wake(self) -> None:
+        """Have the loop look again for work, as after moving a `ManualClock`."""
+        self._state.wakeup.set()
+
+    def step(self) -> None:
+        """Schedule every partition on this thread until nothing changes, however far behind the feeds are."""
+        with (state := self._state):
+            for partition in state.partitions.values():
+                self._make_pass(partition, None)
+            self._bound_journal()
+
+    def collect(self) -> None:
+        """Hand out what inputs and timers have decided, without scheduling."""
+        with (state := self._state):
+            for name, partition in state.partitions.items():
+                if self._has_work(name):
+                    self._make_pass(partition, 0)
+
+    def _run(self) -> None:
+        state = self._state
+        try:
+            while True:
+                state.wakeup.clear()
+                with state:
+                    sleep_s = self._work()
+                if sleep_s == 0:
+                    time.sleep(0)  # the lock is not fair, so let waiting input have it
+                else:
+                    state.wakeup.wait(sleep_s)
+        except ServiceClosedError:
+            pass
+        except BaseException as error:
+            logger().error("the scheduling loop has failed", exc_info=error)
+            self.failure = error
+            self._state.read_clock = self._state.clock.now_ns  # the clock may be what failed
+            self.close()
+
+    def _work(self) -> float | None:
+        """One pass over each partition that needs it. Returns how long to sleep; None is until woken."""
+        state = self._state
+        if any(listener.full for listener in self._listeners):
+            return None
+        for name, partition in state.partitions.items():
+            if self._has_work(name):
+                self._make_pass(partition, STEPS_PER_PASS)
+        self._bound_journal()
+        if any(map(self._has_work, state.partitions)):
+            return 0
+        due_ns = min((due for due in self._due_ns.values() if due is not None), default=None)
+        if due_ns is None or not self._clock_runs:
+            return None
+        return min(max(due_ns - state.read_clock(), 0) / 1e9, _LONGEST_SLEEP_S)
+
+    def _has_work(self, name: str) -> bool:
+        due_ns = self._due_ns.get(name)
+        return name in self._state.dirty or (due_ns is not None and due_ns <= self._state.clock.now_ns())
+
+    def _make_pass(self, partition: yk.Partition, max_steps: int | None) -> None:
+        state, name = self._state, partition.name
+        # Recorded first, so that the journal holds a pass that the process does not survive.
+        self._record(name, lines.Schedule(UNSET, max_steps))
+        start = time.perf_counter()
+        decisions = partition.schedule(max_steps=max_steps)
+        if max_steps != 0:
+            state.tallies[name].count_pass(time.perf_counter() - start)
+        state.tallies[name].count_decisions(partition, decisions)
+        self._due_ns[name] = partition.next_wakeup_ns()
+        if decisions.finished:
+            state.dirty.discard(name)
+        else:
+            state.touch(name)
+        update = Update(name, state.clock.now_ns(), decisions.allocations, decisions.releases, decisions.state_changes)
+        if update.size:
+            for listener in self._listeners:
+                listener.publish(update)
+
+    def _record(self, partition: str | None, line: lines.Line) -> None:
+        if self._state.journal:
+            self._state.journal.write(self._state.clock.now_ns(), partition, [line])
+
+    def _bound_journal(self) -> None:
+        if self._state.journal and self._state.journal.full:
+            self.collect()
+            self._state.journal.roll_over(self._state.scheduler, self._state.clock.now_ns())

@@ -1,0 +1,122 @@
+"""Counters for metrics and history, which the engine does not keep."""
+
+import threading
+from bisect import bisect_left
+from collections import Counter, deque
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import yk
+from yk import ApplicationState
+
+# Upper bounds, as in YuniKorn's latency histograms.
+PASS_BUCKETS_S = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+MINUTE_NS = 60 * 10**9
+HISTORY_SAMPLES = 24 * 60
+_COUNTED_QUEUES = 10_000  # past this, the counts of queues that no longer exist are dropped
+_LAST_STATES = (ApplicationState.COMPLETED, ApplicationState.FAILED)
+
+
+class Sample(NamedTuple):
+    time_ns: int
+    applications: int  # running
+    containers: int  # allocated
+
+
+@dataclass(slots=True)
+class Stats:
+    """A partition's totals since the service started."""
+
+    passes: int = 0
+    pass_seconds: float = 0.0
+    # Not cumulative: a count for each of PASS_BUCKETS_S, then one for longer passes.
+    pass_buckets: list[int] = field(default_factory=lambda: [0] * (len(PASS_BUCKETS_S) + 1))
+    allocations: int = 0
+    releases: int = 0
+    accepted_applications: int = 0
+    rejected_applications: int = 0
+    accepted_asks: int = 0
+    rejected_asks: int = 0
+    accepted_nodes: int = 0
+    rejected_nodes: int = 0
+    removed_nodes: int = 0
+    entered: Counter[tuple[str, ApplicationState]] = field(default_factory=Counter)  # by queue and state
+    history: deque[Sample] = field(default_factory=lambda: deque(maxlen=HISTORY_SAMPLES))  # oldest first
+
+
+class Tally:
+    """Keeps one partition's `Stats`. One thread at a time may write, and any may `read`."""
+
+    def __init__(self) -> None:
+        self.stats = Stats()
+        self._lock = threading.Lock()  # for the containers; a number is read in one step
+        self._queue_of: dict[str, str] = {}
+        self._removed: set[str] = set()  # their last changes of state are yet to be collected
+        self._prune_at = _COUNTED_QUEUES
+
+    def read(self) -> Stats:
+        with self._lock:
+            stats = self.stats
+            return replace(
+                stats, pass_buckets=stats.pass_buckets[:], entered=stats.entered.copy(), history=stats.history.copy()
+            )
+
+    def count_admission(self, app: str, queue: str) -> None:
+        self._queue_of[app] = queue
+        self._removed.discard(app)
+        with self._lock:
+            self.stats.accepted_applications += 1
+            self.stats.entered[queue, ApplicationState.NEW] += 1
+
+    def count_removal(self, app: str) -> None:
+        self._removed.add(app)
+
+    def count_asks(self, rows: int, refused: int) -> None:
+        self.stats.accepted_asks += rows - refused
+        self.stats.rejected_asks += refused
+
+    def count_nodes(self, rows: int, refused: int) -> None:
+        self.stats.accepted_nodes += rows - refused
+        self.stats.rejected_nodes += refused
+
+    def count_pass(self, seconds: float) -> None:
+        with self._lock:
+            self.stats.passes += 1
+            self.stats.pass_seconds += seconds
+            self.stats.pass_buckets[bisect_left(PASS_BUCKETS_S, seconds)] += 1
+
+    def count_decisions(self, partition: yk.Partition, decisions: yk.Decisions) -> None:
+        self.stats.allocations += len(decisions.allocations)
+        self.stats.releases += len(decisions.releases)
+        if changes := decisions.state_changes:
+            entered = []
+            for app, state in zip(changes.column("app"), changes.column("state"), strict=True):
+                if app not in self._queue_of:  # it came from a checkpoint, or its name was used before
+                    with suppress(yk.NotFoundError):
+                        self._queue_of[app] = partition.application(app).queue
+                if queue := self._queue_of.pop(app, None) if state in _LAST_STATES else self._queue_of.get(app):
+                    entered.append((queue, state))
+            with self._lock:
+                self.stats.entered.update(entered)
+        while self._removed:
+            self._queue_of.pop(self._removed.pop(), None)
+        if len(self.stats.entered) > self._prune_at:
+            self._drop_departed_queues(partition)
+
+    def sample(self, partition: yk.Partition, times_ns: range) -> None:
+        """Record the present counts under each of these times."""
+        queues = partition.queues()
+        applications = int(queues.column("running_applications")[queues.column("is_leaf")].sum())
+        containers = int(queues.column("started_total").sum() - queues.column("ended_total").sum())
+        with self._lock:
+            self.stats.history.extend(Sample(time, applications, containers) for time in times_ns[-HISTORY_SAMPLES:])
+
+    def forget_applications(self) -> None:
+        self._queue_of.clear()
+
+    def _drop_departed_queues(self, partition: yk.Partition) -> None:
+        paths = set(partition.queues().column("path"))
+        with self._lock:
+            self.stats.entered = Counter({key: count for key, count in self.stats.entered.items() if key[0] in paths})
+        self._prune_at = len(self.stats.entered) + _COUNTED_QUEUES
