@@ -155,11 +155,12 @@ def test_a_run_in_which_nothing_starts(run):
 
 
 def test_without_a_configuration_every_queue_is_created(run):
-    queues = ["", "root", "team", "Team.ETL", "Data Science", "研究", "开发"]
+    queues = ["", "root", "team", "Team.ETL", "Data Science", "研究", "开发", "caf\u00e9", "cafe\u0301"]
     result = run("".join(f"j,0,1,1,cpu=1,{queue},José Núñez\n" for queue in queues))
     assert not result.obstacles
     assert result.queues[:5] == ["root.default"] * 2 + ["root.team.default", "root.team.etl", "root.data_science"]
     assert result.queues[5] != result.queues[6]
+    assert result.queues[7] == result.queues[8]
 
 
 def test_the_queue_is_also_the_namespace_tag_and_no_directory_is_asked(run):

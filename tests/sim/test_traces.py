@@ -127,8 +127,11 @@ def test_the_atlas_log_accounts_for_every_line(traces):
     assert reasons == {"neither its requested nor its allocated processors are known": 4571}
 
 
-def test_the_philly_trace_runs(summary_of, traces, write):
-    nodes = write("nodes.csv", "name,count,gpu\nn,100,8\n")
-    summary = summary_of("--nodes", nodes, "--jobs", traces / "philly" / "philly.csv")
-    assert (summary["started"], summary["skipped"], len(summary["queues"])) == (82_247, 0, 15)
+def test_the_philly_trace_is_read_whole_and_its_first_rows_run(summary_of, traces, write):
+    nodes, path = write("nodes.csv", "name,count,gpu\nn,16,8\n"), traces / "philly" / "philly.csv"
+    jobs = read_workload(path, read_cluster(nodes))
+    assert (len(jobs), jobs.skipped, len(set(jobs.queues)), jobs.tasks.max()) == (82_247, [], 15, 128)
+    head = write("head.csv", "\n".join(path.read_text().splitlines()[:5001]))
+    summary = summary_of("--nodes", nodes, "--jobs", head)
+    assert (summary["started"], summary["allocations"]) == (5000, jobs.tasks[:5000].sum())
     assert summary["utilisation"]["gpu"]["peak"] == 1

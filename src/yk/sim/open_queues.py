@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from unicodedata import normalize
 
 import yk
 from yk.sim.model import Workload
@@ -30,7 +31,8 @@ def with_open_queues(workload: Workload) -> tuple[yk.Config, Workload]:
 
 
 def _legal_paths(queues: Iterable[str]) -> dict[str, str]:
-    levels = {queue: [name for name in queue.lower().split(".", _LEVELS) if name] for queue in queues}
+    spelt = {queue: normalize("NFC", queue.lower()) for queue in queues}  # an accent has two encodings
+    levels = {queue: [name for name in path.split(".", _LEVELS) if name] for queue, path in spelt.items()}
     names = dict.fromkeys(name for path in levels.values() for name in path)
     legal = {name: _NOT_IN_A_QUEUE_NAME.sub("_", name)[:_NAME_LENGTH] for name in names}
     taken = {name for name in names if legal[name] == name}

@@ -10,6 +10,7 @@ from yk.sim.errors import AmbiguousValueError, UnusableValueError, quoted
 
 _MAX_LENGTH = 60
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
 
@@ -20,6 +21,7 @@ _TIME = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?P<year>[0-9]{4}|[0-9]{2})"
+_PLAIN_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}")
 _FORMS = [
     re.compile(_WEEKDAY + date + _TIME)
     for date in (
@@ -42,15 +44,16 @@ class Dates:
         """None if the text does not look like a date. One without a zone is in UTC."""
         if len(text) > _MAX_LENGTH or text.isdigit():
             return None
-        lowered = normalize("NFKC", text).lower()
-        match = next(filter(None, (form.fullmatch(lowered) for form in _FORMS)), None)
-        if match is None:
-            return None
         try:
-            moment = self._moment(text, match.groupdict(""))
+            moment = datetime.fromisoformat(text + "Z") if _PLAIN_ISO.fullmatch(text) else self._in_any_form(text)
         except (ValueError, KeyError):
             raise UnusableValueError(f"{quoted(text)} is not a date that exists") from None
-        return (moment - _EPOCH) // timedelta(microseconds=1) * 1000
+        return None if moment is None else (moment - _EPOCH) // _MICROSECOND * 1000
+
+    def _in_any_form(self, text: str) -> datetime | None:
+        lowered = normalize("NFKC", text).lower()
+        match = next(filter(None, (form.fullmatch(lowered) for form in _FORMS)), None)
+        return self._moment(text, match.groupdict("")) if match else None
 
     def _moment(self, text: str, parts: dict[str, str]) -> datetime:
         year = int(parts["year"])

@@ -22,7 +22,7 @@ from yk.sim.summary import utilisation_of
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#444444", "#b5a800")
 
 _WIDTH = 10.5
-_MAX_QUEUES, _MAX_RESOURCES, _SLICES = 15, 6, 160
+_MAX_QUEUES, _MAX_RESOURCES, _SLICES = 15, 6, 90
 _DAY_S = 86400
 _WAIT_TICKS = {0: "0", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h", 6 * 3600: "6 h", _DAY_S: "1 d"} | {
     days * _DAY_S: f"{days:,} d" for days in (7, 30, 365, 3650)
@@ -64,7 +64,7 @@ def draw_charts(runs: Sequence[Run]) -> list[Chart]:
         ("Waits by queue", f"From a job's submission to the start of its first task{which}.", _waits_by_queue),
         ("How long jobs waited", "The share of the started jobs that waited no longer than this.", _wait_shares),
         ("Utilisation", "The share of the cluster's capacity in use.", _utilisation),
-        ("Backlog", "Tasks waiting to start.", _backlog),
+        ("Backlog", "The mean number of tasks waiting to start.", _backlog),
     ]
     # "default" sets aside the user's matplotlibrc, which could send names through TeX.
     with style.context(["default", _STYLE]), warnings.catch_warnings():

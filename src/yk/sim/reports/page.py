@@ -25,7 +25,8 @@ h1, h2, p, li, .key { overflow-wrap: anywhere }
 p { margin: 4px 0 10px; color: #56606c } section p { font-size: 13.5px }
 section { margin-top: 16px; padding: 16px 20px; background: white; border: 1px solid #dfe3e8; border-radius: 8px;
   overflow-x: auto; break-inside: avoid }
-.cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(225px, 1fr)); gap: 0 16px }
+.cards { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: 0 16px }
+@media (max-width: 960px) { .cards { grid-template-columns: repeat(2, minmax(0, 1fr)) } }
 .cards h2 { font-size: 13.5px; font-weight: 500; color: #56606c } .cards div { margin-top: 8px }
 .cards b { font-size: 22px; font-weight: 600 } .cards .key { display: block; margin: 0; font-size: 13px }
 .key { margin-right: 16px } .key i { display: inline-block; width: 10px; height: 10px; margin-right: 6px;

@@ -53,6 +53,8 @@ def change(figure: Figure, run: int) -> tuple[str, bool]:
         ratio = value / base - 1
         is_fine = abs(ratio) < 0.1 or -1 < ratio < -0.99  # whole percents would show no change, or nothing left
         text = f"{ratio:+.1%}" if is_fine else f"{ratio:+.0%}"
+    if text[1:] in ("0.0 pt", "0.0%"):
+        return "", False
     return text, (value > base) == figure.more_is_better
 
 
