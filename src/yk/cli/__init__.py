@@ -4,12 +4,15 @@ from typing import Annotated
 
 import typer
 
+from yk.cli.apps import apps
+from yk.cli.explain import explain
+from yk.cli.queues import queues
 from yk.cli.replay import replay
 from yk.cli.simulate import simulate
 from yk.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (validate, replay, simulate):
+for command in (validate, replay, simulate, queues, apps, explain):
     app.command()(command)
 
 

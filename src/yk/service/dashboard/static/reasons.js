@@ -1,0 +1,73 @@
+// An explanation or a dry run, as elements.
+
+import { el, link, named } from "./dom.js";
+import { count, counted, duration, sentence } from "./format.js";
+
+// For each kind of obstacle: its label, and the colour of its family.
+const KINDS = {
+  rejected: ["rejected", "bad"],
+  backoff: ["backing off", "plain"],
+  queue_applications: ["queue app cap", "quota"],
+  user_applications: ["user app cap", "quota"],
+  group_applications: ["group app cap", "quota"],
+  queue_maximum: ["queue maximum", "quota"],
+  user_limit: ["user limit", "quota"],
+  group_limit: ["group limit", "quota"],
+  gang_incomplete: ["gang incomplete", "order"],
+  placeholder: ["placeholder", "order"],
+  unconfirmed: ["awaits a release", "plain"],
+  behind: ["in line", "order"],
+  hold: ["backfill hold", "order"],
+  nodes: ["no node", "warn"],
+};
+const LISTED = 8;
+
+export const chip = (label, tone) => el("span.chip", { "data-tone": tone }, label);
+export const obstacleChip = ({ kind }) => chip(...(KINDS[kind] ?? [kind, "plain"]));
+
+export function section(title, ...content) {
+  return el("section", { "data-id": title }, el("h3", null, title), content);
+}
+
+function list(items, build) {
+  const more = items.length > LISTED && el("li.quiet", null, `and ${count(items.length - LISTED)} more`);
+  return el("ul", null, items.slice(0, LISTED).map((item) => el("li", null, build(item))), more);
+}
+
+export const nodeLink = (node) => link("node", { node }, named(node));
+
+/** What explanations and dry runs have in common. */
+export function findings({ obstacles, changes, expected_start_ns: start, nodes, rivals }, nowNs) {
+  const rivalry = rivals > 0 && el("p.quiet", null, `${counted(rivals, "other waiting ask")} may take the room first.`);
+  return [
+    obstacles.length > 0 &&
+      section("In the way", list(obstacles, (each) => [obstacleChip(each), " ", named(each.message)])),
+    nodes?.total > 0 && census(nodes),
+    changes.length > 0 && section("To unblock it", list(changes, (each) => named(sentence(each.message))), rivalry),
+    obstacles.length > 0 && start !== null &&
+      section("Forecast", el("p", null, `By the run-time estimates, room is due in ${duration(start - nowNs)}.`)),
+  ];
+}
+
+export function victimList(victims) {
+  const build = ({ app, key, node }) => [named(key), " of ", named(app), " on ", nodeLink(node)];
+  return victims.length > 0 && list(victims, build);
+}
+
+function census(nodes) {
+  const failed = [
+    ["absent", "ruled out by constraints", nodes.unmatched],
+    ["drained", "drained", nodes.drained],
+    ["overfilled", "too small", nodes.too_small],
+    ["heat5", "short of room", nodes.short_of_room - nodes.too_small],
+    ["reserved", "reserved for others", nodes.reserved],
+  ];
+  const rest = nodes.total - failed.reduce((sum, [, , number]) => sum + number, 0);
+  const parts = [...failed, ["heat1", "with room", rest]].filter(([, , number]) => number > 0);
+  return section(`The ${counted(nodes.total, "node")}`,
+    el("div.census", { "aria-hidden": true },
+      parts.map(([kind, , number]) => el(`i.${kind}`, { style: `flex-grow: ${number}` }))),
+    el("p.legend", null,
+      parts.map(([kind, label, number]) => el("span", null, el(`i.${kind}`), `${count(number)} ${label}`))),
+  );
+}

@@ -1,0 +1,72 @@
+"""Why does it wait, and would it fit?"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from yk import InvalidInputError, ResourceTable
+from yk.service.extras.answers import DryRun, Explanation
+from yk.service.extras.paging import MAX_NAME, Amounts, PartitionName
+from yk.service.extras.refusals import MAX_BODY_BYTES, Refused
+from yk.service.extras.views import Views
+
+MAX_TASKS = 10_000
+
+
+class _Strict(BaseModel):
+    # Strict, so that "2" is refused: in queues.yaml it is two cores, and here it would be two millicores.
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Tasks(_Strict):
+    """Tasks that are all alike."""
+
+    resources: Amounts
+    count: int = Field(default=1, ge=1, le=MAX_TASKS)
+    priority: int = 0
+    node_selector: dict[str, str | list[str]] | None = Field(default=None, max_length=64)
+    estimate_s: float | None = None
+
+
+class Job(_Strict):
+    user: str
+    queue: str | None = None
+    groups: list[str] = []
+    tags: dict[str, str] = {}
+    may_preempt: bool = False
+    tasks: list[Tasks] = Field(min_length=1, description=f"At most {MAX_TASKS:,} tasks in all.")
+
+
+def add_routes(routes: APIRouter, views: Views) -> None:
+    @routes.get("/explain")
+    def explain(
+        app: Annotated[str, Query(max_length=MAX_NAME)],
+        key: Annotated[str, Query(max_length=MAX_NAME)],
+        partition: PartitionName = None,
+    ) -> Explanation:
+        """Why an ask is where it is, and the least change that would unblock it."""
+        return Explanation.model_validate(views.partition(partition).explain(app, key))
+
+    too_long = {"model": Refused, "description": f"The body is longer than {MAX_BODY_BYTES:,} bytes."}
+
+    @routes.post("/dry-run", responses={413: too_long})
+    def dry_run(job: Job, partition: PartitionName = None) -> DryRun:
+        """Would this job start whole, were it submitted now? Changes nothing."""
+        counts = [alike.count for alike in job.tasks]
+        if sum(counts) > MAX_TASKS:
+            raise InvalidInputError(f"a dry run takes at most {MAX_TASKS:,} tasks, not {sum(counts):,}")
+        sizes = ResourceTable.from_base_units([alike.resources for alike in job.tasks])
+        tasks = [alike for alike in job.tasks for _ in range(alike.count)]
+        outcome = views.partition(partition).dry_run(
+            ResourceTable(sizes.names, sizes.values.repeat(counts, axis=0)),
+            queue=job.queue,
+            user=job.user,
+            groups=job.groups,
+            tags=job.tags,
+            may_preempt=job.may_preempt,
+            priority=[task.priority for task in tasks],
+            node_selector=[task.node_selector for task in tasks],
+            estimate_s=[task.estimate_s for task in tasks],
+        )
+        return DryRun.model_validate(outcome)

@@ -1,0 +1,85 @@
+"""The list of applications."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from yk import ApplicationState
+from yk.service.extras.paging import (
+    Amounts,
+    Limit,
+    Name,
+    Offset,
+    Page,
+    PartitionName,
+    QueuePath,
+    Search,
+    is_under,
+    mentions,
+)
+from yk.service.extras.views import View, Views
+
+
+class ApplicationRow(BaseModel):
+    name: str
+    queue: str
+    user: str
+    state: ApplicationState
+    submitted_ns: int
+    allocated: Amounts
+    placeholders: Amounts
+    pending: Amounts
+    allocations: int = Field(description="Placeholders included.")
+    waiting_asks: int
+    min_members: int = Field(description="Above 0 for an all-or-nothing gang.")
+    rejection: str | None
+
+
+def add_routes(routes: APIRouter, views: Views) -> None:
+    @routes.get("/applications")
+    def list_applications(
+        partition: PartitionName = None,
+        queue: QueuePath = None,
+        user: Name = None,
+        state: Annotated[list[ApplicationState] | None, Query(description="Any of these; by default all.")] = None,
+        search: Search = "",
+        offset: Offset = 0,
+        limit: Limit = 100,
+    ) -> Page[ApplicationRow]:
+        """Applications, newest first. `search` looks at their names, users and queues."""
+        view = views.of(partition)
+        names, queues, users, states = (view.applications[field] for field in ("name", "queue", "user", "state"))
+        wanted = set(state or ApplicationState)
+        matches = [
+            row
+            for row in range(len(names))
+            if states[row] in wanted
+            and user in (None, users[row])
+            and is_under(queues[row], queue)
+            and mentions(search, names[row], users[row], queues[row])
+        ]
+        submitted = view.applications["submitted_ns"].tolist()
+        matches.sort(key=lambda row: (-submitted[row], names[row]))
+        return Page[ApplicationRow].of(view.time_ns, matches, offset, limit, lambda row: _build(view, row))
+
+
+def _build(view: View, row: int) -> ApplicationRow:
+    applications = view.applications
+    name = applications["name"][row]
+    is_live = view.live_applications.get(name) == row
+    waiting = view.waiting_by_app[name] if is_live else 0
+    return ApplicationRow(
+        name=name,
+        queue=applications["queue"][row],
+        user=applications["user"][row],
+        state=applications["state"][row],
+        submitted_ns=applications["submitted_ns"][row],
+        allocated=applications.amounts("allocated", row),
+        placeholders=applications.amounts("placeholders", row),
+        pending=applications.amounts("pending", row),
+        allocations=view.asks_by_app[name] - waiting if is_live else 0,
+        waiting_asks=waiting,
+        min_members=applications["min_members"][row],
+        rejection=applications["rejection"][row],
+    )

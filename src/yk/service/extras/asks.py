@@ -1,0 +1,110 @@
+"""The lists of waiting asks, each with its reason, and of allocations."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from yk import AskState, NotFoundError
+from yk.service.extras.answers import Explanation
+from yk.service.extras.paging import (
+    Amounts,
+    Limit,
+    Name,
+    Offset,
+    Page,
+    PartitionName,
+    QueuePath,
+    Search,
+    is_under,
+    mentions,
+)
+from yk.service.extras.views import WAITING, View, Views
+
+# Each explanation is worked out under the engine's lock, so this page is shorter than the others.
+MAX_PENDING_PAGE = 100
+
+
+class AskRow(BaseModel):
+    app: str | None = Field(description="Null for a foreign allocation.")
+    key: str
+    queue: str | None
+    state: AskState
+    node: str | None
+    resources: Amounts
+    priority: int
+    placeholder: bool
+    created_ns: int
+
+
+class PendingRow(AskRow):
+    count: int = Field(description="How many asks the row stands for: 1 unless `grouped`.")
+    why: Explanation | None = Field(description="As of now. Null if the ask has gone since the snapshot.")
+
+
+def add_routes(routes: APIRouter, views: Views) -> None:
+    @routes.get("/pending")
+    def list_pending(
+        partition: PartitionName = None,
+        queue: QueuePath = None,
+        app: Name = None,
+        search: Search = "",
+        grouped: Annotated[bool, Query(description="List only the oldest of an application's asks of a size.")] = False,
+        offset: Offset = 0,
+        limit: Annotated[int, Query(ge=1, le=MAX_PENDING_PAGE)] = 20,
+    ) -> Page[PendingRow]:
+        """Asks that have yet to start, oldest first, and why. `search` looks at keys and applications' names."""
+        view = views.of(partition)
+        apps, keys = view.asks["app"], view.asks["key"]
+        wanted = {name for name in view.waiting_by_app if app in (None, name) and is_under(view.queue_of(name), queue)}
+        rows = [row for row in view.waiting if apps[row] in wanted and mentions(search, apps[row], keys[row])]
+
+        def build(match: tuple[int, int]) -> PendingRow:
+            row, count = match
+            try:
+                why = Explanation.model_validate(view.partition.explain(apps[row], keys[row]))
+            except NotFoundError:
+                why = None
+            return PendingRow(**dict(_build(view, row)), count=count, why=why)
+
+        matches = _groups(view, rows) if grouped else [(row, 1) for row in rows]
+        return Page[PendingRow].of(view.time_ns, matches, offset, limit, build)
+
+    @routes.get("/allocations")
+    def list_allocations(
+        partition: PartitionName = None, node: Name = None, app: Name = None, offset: Offset = 0, limit: Limit = 100
+    ) -> Page[AskRow]:
+        """What runs on the nodes, foreign allocations included."""
+        view = views.of(partition)
+        columns = zip(view.asks["node"], view.asks["app"], view.asks["state"], strict=True)
+        matches = [
+            row
+            for row, (its_node, its_app, state) in enumerate(columns)
+            if node in (None, its_node) and app in (None, its_app) and state not in WAITING
+        ]
+        return Page[AskRow].of(view.time_ns, matches, offset, limit, lambda row: _build(view, row))
+
+
+def _groups(view: View, rows: list[int]) -> list[tuple[int, int]]:
+    """The first row of each group, and the size of the group."""
+    apps, sizes, placeholders = view.asks["app"], view.asks["resources"].values, view.asks["placeholder"].tolist()
+    groups: dict[object, list[int]] = {}
+    for row in rows:
+        groups.setdefault((apps[row], sizes[row].tobytes(), placeholders[row]), []).append(row)
+    return [(members[0], len(members)) for members in groups.values()]
+
+
+def _build(view: View, row: int) -> AskRow:
+    asks = view.asks
+    app = asks["app"][row]
+    return AskRow(
+        app=app,
+        key=asks["key"][row],
+        queue=app and view.queue_of(app),
+        state=asks["state"][row],
+        node=asks["node"][row],
+        resources=asks.amounts("resources", row),
+        priority=asks["priority"][row],
+        placeholder=asks["placeholder"][row],
+        created_ns=asks["created_ns"][row],
+    )

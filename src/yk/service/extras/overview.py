@@ -1,0 +1,60 @@
+"""A partition's totals."""
+
+from collections import Counter
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from yk import ApplicationState, AskState, ResourceTable
+from yk.service.extras.paging import Amounts, PartitionName
+from yk.service.extras.views import Views
+
+
+class Overview(BaseModel):
+    partition: str
+    partitions: list[str]
+    time_ns: int
+    started_ns: int = Field(description="When the service started.")
+    capacity: Amounts
+    allocated: Amounts
+    foreign: Amounts
+    pending: Amounts
+    nodes: int
+    drained_nodes: int
+    reservations: int
+    applications: dict[ApplicationState, int]
+    allocations: int
+    waiting_asks: int
+    waiting_applications: int
+    oldest_waiting_ns: int | None = Field(description="When the ask that has waited longest was created.")
+
+
+def add_routes(routes: APIRouter, views: Views) -> None:
+    @routes.get("/overview")
+    def get_overview(partition: PartitionName = None) -> Overview:
+        """The size of a partition, and how much of it is in use and asked for."""
+        view = views.of(partition)
+        root = view.queues["path"].index("root") if len(view.queues) else None
+        states = view.asks["state"]
+        return Overview(
+            partition=view.partition.name,
+            partitions=[each.name for each in views.service.scheduler.config.partitions],
+            time_ns=view.time_ns,
+            started_ns=views.service.started_ns,
+            capacity=_sum(view.nodes["capacity"]),
+            allocated={} if root is None else view.queues.amounts("allocated", root),
+            foreign=_sum(view.nodes["foreign"]),
+            pending={} if root is None else view.queues.amounts("pending", root),
+            nodes=len(view.nodes),
+            drained_nodes=int(view.nodes["drained"].sum()),
+            reservations=len(view.reservations),
+            applications=Counter(view.applications["state"]),
+            allocations=states.count(AskState.RUNNING) + states.count(AskState.RELEASING),
+            waiting_asks=len(view.waiting),
+            waiting_applications=len(view.waiting_by_app),
+            oldest_waiting_ns=view.asks["created_ns"][view.waiting[0]] if view.waiting else None,
+        )
+
+
+def _sum(table: ResourceTable) -> dict[str, int]:
+    return {name: total for name, total in zip(table.names, table.values.sum(axis=0).tolist(), strict=True) if total}

@@ -1,0 +1,108 @@
+"""One snapshot, shared by the requests of a second and read a column at a time.
+
+Building a record for each of 150,000 allocations would cost more than all the rest, so no list does.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from yk import AskState, Partition, ResourceTable, Rows
+from yk.quantity import INT64_MAX
+
+if TYPE_CHECKING:
+    from yk.service import Service
+
+WAITING = frozenset({AskState.PENDING, AskState.SWAPPING, AskState.HOLDING})
+
+
+class Columns:
+    """The columns of some rows, each decoded once."""
+
+    def __init__(self, rows: Rows[Any]) -> None:
+        self._rows = rows
+        self._decoded: dict[str, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, field: str) -> Any:
+        if field not in self._decoded:
+            self._decoded[field] = self._rows.column(field)
+        return self._decoded[field]
+
+    def amounts(self, field: str, row: int) -> dict[str, int]:
+        return self._cells(field, row, 0)
+
+    def bounds(self, field: str, row: int) -> dict[str, int]:
+        return self._cells(field, row, INT64_MAX)
+
+    def _cells(self, field: str, row: int, left_out: int) -> dict[str, int]:
+        table: ResourceTable = self[field]
+        cells = zip(table.names, table.values[row].tolist(), strict=True)
+        return {name: amount for name, amount in cells if amount != left_out}
+
+
+class View:
+    """A partition at one instant, with what several lists derive from it."""
+
+    def __init__(self, partition: Partition) -> None:
+        snapshot = partition.snapshot()
+        self.partition = partition
+        self.taken_s = time.monotonic()
+        self.time_ns = snapshot.time_ns
+        self.nodes = Columns(snapshot.nodes)
+        self.queues = Columns(snapshot.queues)
+        self.applications = Columns(snapshot.applications)
+        self.asks = Columns(snapshot.asks)
+        self.reservations = Columns(snapshot.reservations)
+
+    @cached_property
+    def waiting(self) -> list[int]:
+        """The rows of the asks that have yet to start, oldest first."""
+        rows = [row for row, state in enumerate(self.asks["state"]) if state in WAITING]
+        return sorted(rows, key=self.asks["created_ns"].tolist().__getitem__)
+
+    @cached_property
+    def waiting_by_app(self) -> Counter[str]:
+        return Counter(map(self.asks["app"].__getitem__, self.waiting))
+
+    @cached_property
+    def asks_by_app(self) -> Counter[str]:
+        return Counter(self.asks["app"])
+
+    @cached_property
+    def live_applications(self) -> dict[str, int]:
+        """Rows by name. A finished application may share its name with a later one."""
+        names, states = self.applications["name"], self.applications["state"]
+        return {names[row]: row for row, state in enumerate(states) if state not in ("Completed", "Failed", "Rejected")}
+
+    def queue_of(self, app: str) -> str:
+        row = self.live_applications.get(app)
+        return "" if row is None else str(self.applications["queue"][row])
+
+
+class Views:
+    def __init__(self, service: Service, max_age_s: float) -> None:
+        self.service = service
+        self._max_age_s = max_age_s
+        self._lock = threading.Lock()  # so that requests that come together wait for one snapshot
+        self._latest: dict[str, View] = {}
+
+    def partition(self, name: str | None) -> Partition:
+        scheduler = self.service.scheduler
+        return scheduler.partition(name) if name else scheduler
+
+    def of(self, name: str | None) -> View:
+        partition = self.partition(name)
+        with self._lock:
+            oldest_s = time.monotonic() - self._max_age_s
+            self._latest = {name: view for name, view in self._latest.items() if view.taken_s > oldest_s}
+            view = self._latest.get(partition.name)
+            if view is None or view.partition is not partition:
+                view = self._latest[partition.name] = View(partition)
+            return view
