@@ -1,0 +1,124 @@
+"""Applications, with their requests and allocations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import yk
+from yk import ApplicationState, AskState
+from yk.config.model import SECOND_NS
+from yk.service.rest import shapes
+from yk.service.rest.asks import Asks
+from yk.service.rest.columns import ApplicationRow, Columns
+from yk.service.rest.encoding import Pieces, slices, with_arrays
+from yk.service.rest.scope import Scope
+from yk.service.rest.shapes import BaseUnits
+from yk.service.rest.values import base_units
+from yk.service.rest.waits import Waits
+
+COMPLETED = frozenset({ApplicationState.COMPLETED, ApplicationState.FAILED})
+REJECTED = frozenset({ApplicationState.REJECTED})
+ACTIVE = frozenset(ApplicationState) - COMPLETED - REJECTED
+
+_NEVER_STARTED_MS = -62_135_596_800_000  # Go's zero time, in the year 1
+_ROUNDING = 1e-9
+
+
+class ApplicationList:
+    def __init__(self, scope: Scope, snapshot: yk.Snapshot) -> None:
+        self._scope, self._snapshot = scope, snapshot
+        self._apps, self._asks = Columns(snapshot.applications), Asks(snapshot.asks)
+        self._reserved: defaultdict[str, list[str]] = defaultdict(list)
+        for app, key in zip(snapshot.reservations.column("app"), snapshot.reservations.column("key"), strict=True):
+            self._reserved[app].append(key)
+
+    def select(
+        self, states: Collection[ApplicationState], *, queue: str | None = None, name: str | None = None
+    ) -> list[int]:
+        columns = zip(*map(self._apps.whole, ("state", "queue", "name")), strict=True)
+        return [
+            row
+            for row, (its_state, its_queue, its_name) in enumerate(columns)
+            if its_state in states and queue in (None, its_queue) and name in (None, its_name)
+        ]
+
+    def members(self, rows: Sequence[int]) -> Iterator[Pieces]:
+        for part in slices(rows):
+            for cells in self._apps.read(part, *ApplicationRow._fields):
+                yield self._pieces(ApplicationRow(*cells))
+
+    @cached_property
+    def _allocated(self) -> dict[str, list[int]]:
+        return self._asks.rows_by("app", {AskState.RUNNING, AskState.RELEASING})
+
+    @cached_property
+    def _waiting(self) -> dict[str, list[int]]:
+        return self._asks.rows_by("app", {AskState.PENDING, AskState.HOLDING})
+
+    @cached_property
+    def _waits(self) -> Waits:
+        return Waits(self._snapshot, self._scope.config)
+
+    def _pieces(self, app: ApplicationRow) -> Pieces:
+        described = _describe(app, self._scope.config.name)
+        if app.state not in ACTIVE:  # what is listed under its name is a later application's
+            described.finished_time = app.history[-1][1]
+            return with_arrays(described)
+        allocated, waiting = self._allocated.get(app.name, []), self._waiting.get(app.name, [])
+        described.reservations = self._reserved.get(app.name, [])
+        described.has_reserved = bool(described.reservations)
+        described.resource_history = self._history(app, allocated)
+        requests: Iterator[Pieces] = iter(())
+        if waiting:
+            explain = self._waits.explainer(app, is_served=bool(allocated) or described.has_reserved)
+            requests = self._asks.requests(waiting, explain)
+        return with_arrays(described, requests=requests, allocations=self._asks.allocations(allocated))
+
+    def _history(self, app: ApplicationRow, allocated: Sequence[int]) -> shapes.ResourceHistory:
+        """yk's totals run up to now. YuniKorn's cover only the allocations that have ended, so the rest comes off."""
+        used, preempted, placeholders = (Counter[str]() for _ in range(3))
+        for part in slices(allocated):
+            cells = self._asks.read(part, "started_ns", "resources", "placeholder", "release_reason")
+            for started_ns, size, placeholder, reason in cells:
+                is_victim = reason is yk.ReleaseReason.PREEMPTED_BY_SCHEDULER
+                running = preempted if is_victim else placeholders if placeholder else used
+                for name, value in size.items():
+                    running[name] += value * (self._snapshot.time_ns - started_ns)
+        return shapes.ResourceHistory(
+            _ended(app.resource_seconds, used),
+            _ended(app.preempted_resource_seconds, preempted),
+            _ended(app.placeholder_resource_seconds, placeholders),
+        )
+
+
+def _ended(seconds: Mapping[str, float], running_ns: Mapping[str, int]) -> dict[str, BaseUnits]:
+    ended = {}
+    for name, total in base_units(seconds).items():
+        if (rest := total - running_ns[name] / SECOND_NS) > max(total * _ROUNDING, 0.5):
+            ended[name] = round(rest)
+    return {"": ended} if ended else {}  # the key is the instance type, which yk does not keep
+
+
+def _describe(app: ApplicationRow, partition: str) -> shapes.Application:
+    starts_ns = [time_ns for state, time_ns in app.history if state is ApplicationState.RUNNING]
+    return shapes.Application(
+        name=app.name,
+        partition=partition,
+        queue_name=app.queue,
+        submission_time=app.submitted_ns,
+        application_state=app.state,
+        start_time=starts_ns[-1] // 1_000_000 if starts_ns else _NEVER_STARTED_MS,
+        resource_history=shapes.ResourceHistory(),
+        used_resource=app.allocated,
+        max_used_resource=app.peak,
+        pending_resource=app.pending,
+        user=app.user,
+        groups=list(app.groups),
+        rejected_message=app.rejection,
+        state_log=[shapes.StateEntry(time_ns, state) for state, time_ns in app.history],
+        placeholder_data=[
+            shapes.Placeholders(group.name, group.asked, base_units(group.resources), group.replaced, group.timed_out)
+            for group in app.task_groups
+        ],
+        max_request_priority=app.priority,
+    )

@@ -1,0 +1,53 @@
+"""Reading chosen rows of a table. Building all of its records would be one long hold of the GIL."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import yk
+from yk.service.rest.shapes import BaseUnits
+from yk.service.rest.values import amounts
+
+
+class Columns:
+    def __init__(self, table: yk.Rows[Any]) -> None:
+        self._table = table
+        self._decoded: dict[str, Any] = {}
+
+    def whole(self, field: str) -> Any:
+        if field not in self._decoded:
+            self._decoded[field] = self._table.column(field)
+        return self._decoded[field]
+
+    def read(self, rows: Sequence[int], *fields: str) -> Iterator[tuple[Any, ...]]:
+        """A tuple of these fields for each row, with amounts in base units."""
+        return zip(*(self._cells(field, rows) for field in fields), strict=True)
+
+    def _cells(self, field: str, rows: Sequence[int]) -> Any:
+        column = self.whole(field)
+        if isinstance(column, yk.ResourceTable):
+            return amounts(column, rows)
+        return column.take(rows).tolist() if isinstance(column, np.ndarray) else [column[row] for row in rows]
+
+
+class ApplicationRow(NamedTuple):
+    """The fields of `yk.Application` that REST shows."""
+
+    name: str
+    queue: str
+    user: str
+    groups: tuple[str, ...]
+    state: yk.ApplicationState
+    submitted_ns: int
+    allocated: BaseUnits
+    pending: BaseUnits
+    peak: BaseUnits
+    resource_seconds: dict[str, float]
+    preempted_resource_seconds: dict[str, float]
+    placeholder_resource_seconds: dict[str, float]
+    rejection: str | None
+    limited_group: str | None
+    priority: int
+    history: tuple[tuple[yk.ApplicationState, int], ...]
+    task_groups: tuple[yk.TaskGroup, ...]

@@ -1,0 +1,47 @@
+"""JSON in pieces. One call of the encoder holds the GIL throughout, so no call is given more than a slice."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+# The text of one JSON value, or of several with commas between them.
+Pieces: TypeAlias = Iterable[bytes]
+
+SLICE_ROWS = 256
+
+encode = msgspec.json.Encoder().encode
+
+
+def slices(rows: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (rows[start : start + SLICE_ROWS] for start in range(0, len(rows), SLICE_ROWS))
+
+
+def several(values: Sequence[object]) -> Pieces:
+    """One or more members of an array."""
+    return (encode(values)[1:-1],)
+
+
+def array(members: Iterable[Pieces]) -> Iterator[bytes]:
+    yield b"["
+    for position, member in enumerate(members):
+        if position:
+            yield b","
+        yield from member
+    yield b"]"
+
+
+def with_arrays(head: msgspec.Struct, **arrays: Iterable[Pieces]) -> Iterator[bytes]:
+    """The object `head`, which must have a field, and then each of `arrays` that has a member."""
+    yield encode(head)[:-1]
+    for name, members in arrays.items():
+        opening = f',"{name}":['.encode()
+        for member in members:
+            yield opening
+            yield from member
+            opening = b","
+        if opening == b",":
+            yield b"]"
+    yield b"}"

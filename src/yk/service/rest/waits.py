@@ -1,0 +1,54 @@
+"""A pending ask's `allocationLog`.
+
+YuniKorn logs each failed attempt. yk parks a blocked ask and makes no attempts, so the log is the reasons that hold
+at the time of the snapshot, once each, under the names that YuniKorn gives them.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import yk
+from yk.config.model import PartitionConfig
+from yk.service.rest import shapes
+from yk.service.rest.columns import ApplicationRow
+from yk.service.rest.queues import QueueAccounts
+from yk.service.rest.shapes import BaseUnits
+from yk.service.rest.usage import Accounts
+
+_USER_QUOTA = "Not enough user quota"
+_QUEUE_QUOTA = "Not enough queue quota"
+_NO_PREEMPTION = ("Preemption preconditions failed", "Preemption does not help")
+
+
+class Waits:
+    def __init__(self, snapshot: yk.Snapshot, config: PartitionConfig) -> None:
+        self._now_ns = snapshot.time_ns
+        self._queues = QueueAccounts(snapshot.queues)
+        self._allowance = cache(Accounts(snapshot.usage, config).allowance)
+        self._preemption = _NO_PREEMPTION if config.preemption else ()
+
+    def explainer(self, app: ApplicationRow, *, is_served: bool) -> Callable[[shapes.Request], None]:
+        """What fills in the log of each of the application's requests, and whether it has been tried on the nodes."""
+        user_room, user_is_full = self._allowance(app.user, app.limited_group, app.queue)
+        queue_room = self._queues.headroom(app.queue)
+        is_starting = app.state is yk.ApplicationState.ACCEPTED and not is_served
+        held_back = is_starting and (user_is_full or self._queues.admits_no_more(app.queue))
+        with_placeholders = {group.name for group in app.task_groups if group.asked > group.replaced + group.timed_out}
+
+        def explain(request: shapes.Request) -> None:
+            if held_back or (request.task_group_name in with_placeholders and not request.placeholder):
+                return
+            reasons: tuple[str, ...] = (_USER_QUOTA,)
+            if _fits(request.resource, user_room):
+                request.scheduling_attempted = True
+                if not _fits(request.resource, queue_room):
+                    reasons = (*self._preemption, _QUEUE_QUOTA)
+                else:
+                    reasons = () if request.required_node_id else self._preemption
+            request.allocation_log = [shapes.WaitReason(reason, self._now_ns, 1) for reason in reasons]
+
+        return explain
+
+
+def _fits(size: BaseUnits, room: BaseUnits) -> bool:
+    return all(value <= room.get(name, value) for name, value in size.items())
