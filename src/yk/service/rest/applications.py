@@ -13,7 +13,8 @@ from yk.service.rest.columns import ApplicationRow, Columns
 from yk.service.rest.encoding import Pieces, slices, with_arrays
 from yk.service.rest.scope import Scope
 from yk.service.rest.shapes import BaseUnits
-from yk.service.rest.values import base_units
+from yk.service.rest.usage import Accounts
+from yk.service.rest.values import base_units, timestamp
 from yk.service.rest.waits import Waits
 
 COMPLETED = frozenset({ApplicationState.COMPLETED, ApplicationState.FAILED})
@@ -32,15 +33,9 @@ class ApplicationList:
         for app, key in zip(snapshot.reservations.column("app"), snapshot.reservations.column("key"), strict=True):
             self._reserved[app].append(key)
 
-    def select(
-        self, states: Collection[ApplicationState], *, queue: str | None = None, name: str | None = None
-    ) -> list[int]:
-        columns = zip(*map(self._apps.whole, ("state", "queue", "name")), strict=True)
-        return [
-            row
-            for row, (its_state, its_queue, its_name) in enumerate(columns)
-            if its_state in states and queue in (None, its_queue) and name in (None, its_name)
-        ]
+    def select(self, states: Collection[ApplicationState], queue: str | None = None) -> list[int]:
+        columns = zip(self._apps.whole("state"), self._apps.whole("queue"), strict=True)
+        return [row for row, (state, path) in enumerate(columns) if state in states and queue in (None, path)]
 
     def members(self, rows: Sequence[int]) -> Iterator[Pieces]:
         for part in slices(rows):
@@ -57,7 +52,8 @@ class ApplicationList:
 
     @cached_property
     def _waits(self) -> Waits:
-        return Waits(self._snapshot, self._scope.config)
+        usage = self._snapshot.usage or self._scope.partition.usage()  # the snapshot of one application has none
+        return Waits(self._snapshot, Accounts(usage, self._scope.config), self._scope.config.preemption)
 
     def _pieces(self, app: ApplicationRow) -> Pieces:
         described = _describe(app, self._scope.config.name)
@@ -121,4 +117,5 @@ def _describe(app: ApplicationRow, partition: str) -> shapes.Application:
             for group in app.task_groups
         ],
         max_request_priority=app.priority,
+        backoff_deadline=None if app.backoff_until_ns is None else timestamp(app.backoff_until_ns),
     )

@@ -23,25 +23,26 @@ class Asks(Columns):
 
     def allocations(self, rows: Sequence[int]) -> Iterator[Pieces]:
         fields = ("key", "created_ns", "resources", "priority", "node", "app")
-        marks = ("placeholder", "task_group", "release_reason", "originator")
+        marks = ("placeholder", "task_group", "release_reason", "originator", "replaced_placeholder")
         for part in slices(rows):
             cells = self.read(part, *fields, *marks)
             yield several(
                 [
                     shapes.Allocation(
                         key,
-                        request_time=created_ns,
-                        allocation_time=created_ns,
+                        request_time=time_ns,
+                        allocation_time=time_ns,
                         resource=size,
                         priority=str(priority),
                         node_id=node,
                         application_id=app,
                         placeholder=placeholder,
+                        placeholder_used=swap,
                         task_group_name=group,
                         preempted=reason is yk.ReleaseReason.PREEMPTED_BY_SCHEDULER,
                         originator=originator,
                     )
-                    for key, created_ns, size, priority, node, app, placeholder, group, reason, originator in cells
+                    for key, time_ns, size, priority, node, app, placeholder, group, reason, originator, swap in cells
                 ]
             )
 
@@ -57,13 +58,13 @@ class Asks(Columns):
 
     def requests(self, rows: Sequence[int], explain: Callable[[shapes.Request], None]) -> Iterator[Pieces]:
         fields = ("key", "created_ns", "resources", "priority", "app")
-        marks = ("required_node", "placeholder", "task_group", "originator")
+        marks = ("required_node", "placeholder", "task_group", "originator", "has_preempted", "examined")
         for part in slices(rows):
             requests, cells = [], self.read(part, *fields, *marks)
-            for key, created_ns, size, priority, app, node, placeholder, group, originator in cells:
-                request = shapes.Request(
-                    key, created_ns, size, str(priority), app, node, placeholder, group, originator=originator
-                )
-                explain(request)
+            for key, time_ns, size, priority, app, node, placeholder, group, originator, preempted, examined in cells:
+                request = shapes.Request(key, time_ns, size, str(priority), app, node, placeholder, group)
+                request.originator, request.triggered_preemption = originator, preempted
+                if examined:
+                    explain(request)
                 requests.append(request)
             yield several(requests)

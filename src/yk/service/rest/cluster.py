@@ -5,7 +5,8 @@ from collections import Counter
 import msgspec
 
 from yk.service import Sample, Service
-from yk.service.rest import readers, shapes, written_config
+from yk.service.rest import shapes, written_config
+from yk.service.rest.columns import standings
 from yk.service.rest.queues import QueueAccounts
 from yk.service.rest.scope import Scope, cluster_id, scopes, stats_of
 from yk.service.rest.values import percentages, weights
@@ -25,7 +26,7 @@ def _partition(scope: Scope, started_ns: int) -> shapes.Partition:
     config, queues = scope.config, scope.partition.queues()
     accounts = QueueAccounts(queues)
     capacity, used = accounts.maximum("root"), accounts.amount("root", "allocated")
-    states = Counter(app.state.value for app in readers.standings(scope.partition))
+    states = Counter(app.state.value for app in standings(scope.partition))
     return shapes.Partition(
         cluster_id=scope.cluster_id,
         name=config.name,
@@ -36,7 +37,7 @@ def _partition(scope: Scope, started_ns: int) -> shapes.Partition:
         applications={**states, "total": states.total()},
         state="Active",
         last_state_transition_time=started_ns,
-        total_nodes=len(readers.nodes(scope.partition)),
+        total_nodes=len(scope.partition.nodes()),
         total_containers=int(queues.column("started_total").sum() - queues.column("ended_total").sum()),
     )
 

@@ -1,11 +1,13 @@
 """Reading chosen rows of a table. Building all of its records would be one long hold of the GIL."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import yk
+from yk.service.rest.encoding import slices
 from yk.service.rest.shapes import BaseUnits
 from yk.service.rest.values import amounts
 
@@ -49,5 +51,12 @@ class ApplicationRow(NamedTuple):
     rejection: str | None
     limited_group: str | None
     priority: int
+    backoff_until_ns: int | None
     history: tuple[tuple[yk.ApplicationState, int], ...]
     task_groups: tuple[yk.TaskGroup, ...]
+
+
+def standings(partition: yk.Partition) -> Iterator[yk.Standing]:
+    table = Columns(partition.standings())
+    for part in slices(range(len(table.whole("name")))):
+        yield from starmap(yk.Standing, table.read(part, *yk.Standing.__struct_fields__))

@@ -12,7 +12,7 @@ import yk
 from yk._columns import _DETAILS
 from yk.config.scalars import UINT64_MAX
 from yk.service import Service
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
 from yk.service.rest.encoding import array, encode, several, slices
 from yk.service.rest.responses import Builder, RefusedError, Stream, error_body, headers
 from yk.service.rest.scope import scopes
@@ -45,7 +45,7 @@ def _limit(service: Service, setting: str) -> int:
 
 
 def _held_range(partition: yk.Partition) -> tuple[int, int]:
-    oldest, end = readers.event_range(partition)
+    oldest, end = partition.event_range()
     if oldest == end:  # a ring that is on has at least the arrival of the root queue
         raise RefusedError(500, "Event tracking is disabled")
     return oldest, end
@@ -59,7 +59,7 @@ def batch(service: Service, partition: yk.Partition, start_text: str, count_text
         raise RefusedError(400, "'count' must be at least 1")
     page = partition.events(start, limit=min(count, end - start)) if oldest <= start < end else None
     if page and page.missed:  # the ring has moved on since the first look
-        page, (oldest, end) = None, readers.event_range(partition)
+        page, (oldest, end) = None, partition.event_range()
     head = encode(shapes.EventBatch(service.instance_id, oldest, end - 1, None))
     if page is None:
         yield head

@@ -8,7 +8,7 @@ import numpy as np
 
 import yk
 from yk.service import Service
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
 from yk.service.rest.encoding import encode
 from yk.service.rest.nodes import allocated_on
 from yk.service.rest.queues import QueueAccounts
@@ -31,7 +31,7 @@ class HealthChecks:
         faults, negative, overfull, ratios = [], [], [], []
         for scope in scopes(self._service):
             faults += self._audit(scope)
-            nodes = readers.nodes(scope.partition)
+            nodes = scope.partition.nodes()
             accounts = QueueAccounts(scope.partition.queues())
             totals = [*accounts.maximum("root").values(), *accounts.amount("root", "allocated").values()]
             if min(totals, default=0) < 0:

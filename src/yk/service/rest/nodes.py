@@ -1,14 +1,14 @@
 """Nodes with what runs on them, and how full they are."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 import yk
 from yk import AskState
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
 from yk.service.rest.asks import Asks
 from yk.service.rest.encoding import Pieces, slices, with_arrays
 from yk.service.rest.scope import Scope
@@ -30,7 +30,7 @@ def allocated_on(nodes: yk.Rows[yk.Node]) -> yk.ResourceTable:
 class NodeList:
     def __init__(self, scope: Scope, snapshot: yk.Snapshot) -> None:
         nodes = snapshot.nodes
-        self.names: list[str] = nodes.column("name")
+        self._names: list[str] = nodes.column("name")
         self._labels, self._drained = nodes.column("labels"), nodes.column("drained").tolist()
         self._tables = (nodes.column("capacity"), allocated_on(nodes), nodes.column("foreign"), nodes.column("free"))
         self._partition_label = {"si/node-partition": f"[{scope.cluster_id}]{scope.config.name}"}
@@ -41,14 +41,14 @@ class NodeList:
         for node, key in zip(snapshot.reservations.column("node"), snapshot.reservations.column("key"), strict=True):
             self._reserved[node].append(key)
 
-    def members(self, rows: Sequence[int] | None = None) -> Iterator[Pieces]:
-        for part in slices(range(len(self.names)) if rows is None else rows):
+    def members(self) -> Iterator[Pieces]:
+        for part in slices(range(len(self._names))):
             for row, *sizes in zip(part, *(amounts(table, part) for table in self._tables), strict=True):
                 yield self._pieces(row, *sizes)
 
     def _pieces(self, row: int, *sizes: shapes.BaseUnits) -> Pieces:
         capacity, allocated, occupied, available = sizes
-        name, labels = self.names[row], self._labels[row]
+        name, labels = self._names[row], self._labels[row]
         node = shapes.Node(
             name=name,
             attributes=labels | self._partition_label,
@@ -85,7 +85,7 @@ def buckets_of(tenths: NDArray[np.float64]) -> list[int]:
 
 
 def describe_utilization(scope: Scope) -> shapes.PartitionUtilization:
-    nodes = readers.nodes(scope.partition)
+    nodes = scope.partition.nodes()
     names = nodes.column("name")
     described = shapes.PartitionUtilization(scope.cluster_id, scope.config.name)
     for resource, rows, shares in fullness(nodes):

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Response
 import yk
 from yk.config.names import GROUP_NAME, USER_NAME
 from yk.service import Service
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
 from yk.service.rest.applications import ACTIVE, COMPLETED, REJECTED, ApplicationList
 from yk.service.rest.encoding import Pieces, array, encode
 from yk.service.rest.nodes import NodeList
@@ -119,12 +119,12 @@ def _nodes(scope: Scope) -> Pieces:
 
 def _node(scope: Scope, name: str) -> Pieces:
     try:
-        nodes = NodeList(scope, readers.narrowed(scope.partition, node=name))
+        nodes = NodeList(scope, scope.partition.snapshot(node=name))
     except yk.InvalidInputError:  # nothing can have that name
         raise not_found("Node") from None
-    if name not in nodes.names:
-        raise not_found("Node")
-    return next(nodes.members([nodes.names.index(name)]))
+    for found in nodes.members():
+        return found
+    raise not_found("Node")
 
 
 def _states(group: str, status: str, allowed: Collection[str]) -> Collection[yk.ApplicationState]:
@@ -140,7 +140,7 @@ def _states(group: str, status: str, allowed: Collection[str]) -> Collection[yk.
 
 def _applications(scope: Scope, states: Collection[yk.ApplicationState], queue: str | None = None) -> Pieces:
     apps = ApplicationList(scope, scope.partition.snapshot())
-    return array(apps.members(apps.select(states, queue=queue)))
+    return array(apps.members(apps.select(states, queue)))
 
 
 def _existing_queue(scope: Scope, escaped: str) -> str:
@@ -157,10 +157,10 @@ def _queue_applications(scope: Scope, escaped: str, group: str, status: str) -> 
 def _application(scope: Scope, name: str, escaped_queue: str | None) -> Pieces:
     path = None if escaped_queue is None else _existing_queue(scope, escaped_queue)
     try:
-        apps = ApplicationList(scope, readers.narrowed(scope.partition, app=name))
+        apps = ApplicationList(scope, scope.partition.snapshot(app=name))
     except yk.InvalidInputError:  # nothing can have that name
         raise not_found("Application") from None
-    for found in apps.members(apps.select(ACTIVE, queue=path, name=name)):
+    for found in apps.members(apps.select(ACTIVE, path)):
         return found
     raise not_found("Application")
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import yk
 from yk.config.model import QueueConfig, QueuePolicy, QueueSettings
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
+from yk.service.rest.columns import standings
 from yk.service.rest.encoding import with_arrays
 from yk.service.rest.scope import Scope, lineage, not_found
 from yk.service.rest.shapes import BaseUnits
@@ -64,14 +65,14 @@ def tightened(room: BaseUnits, maximum: BaseUnits, used: BaseUnits) -> BaseUnits
 class QueueTree:
     def __init__(self, scope: Scope) -> None:
         self.accounts = QueueAccounts(scope.partition.queues())
-        self._configs = {queue.path: queue for queue in readers.departed_queues(scope.partition)}
+        self._configs = {queue.path: queue for queue in _departed_queues(scope.partition)}
         self._configs |= {queue.path: queue for queue in scope.config.root.walk()}
         self._children: defaultdict[str, list[str]] = defaultdict(list)
         for path in self.accounts.rows:
             self._children[path.rpartition(".")[0]].append(path)
         self._running: Counter[str] = Counter()
         self._starting: defaultdict[str, list[str]] = defaultdict(list)
-        for app in readers.standings(scope.partition):
+        for app in standings(scope.partition):
             if app.state is yk.ApplicationState.RUNNING:
                 self._running.update(lineage(app.queue))
             elif app.state is yk.ApplicationState.ACCEPTED and app.counted_by_queue:
@@ -135,6 +136,12 @@ class QueueTree:
 
     def _nearest_config(self, path: str) -> QueueConfig:
         return next(self._configs[queue] for queue in lineage(path) if queue in self._configs)
+
+
+def _departed_queues(partition: yk.Partition) -> list[QueueConfig]:
+    """The last settings of the queues that a reload left out, which only admission keeps."""
+    with partition._admission_lock:
+        return partition._admission.inheritance.departed()
 
 
 def _template(settings: QueueSettings) -> shapes.Template:

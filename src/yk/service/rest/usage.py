@@ -7,7 +7,8 @@ from typing import NamedTuple
 import yk
 from yk.config.model import PartitionConfig
 from yk.config.names import WILDCARD
-from yk.service.rest import readers, shapes
+from yk.service.rest import shapes
+from yk.service.rest.columns import standings
 from yk.service.rest.queues import tightened
 from yk.service.rest.scope import Scope, lineage
 from yk.service.rest.shapes import BaseUnits
@@ -86,9 +87,9 @@ _ANY_USER = Holder(False, WILDCARD)
 class UsageReport:
     def __init__(self, scope: Scope, *, of_groups: bool) -> None:
         self._of_groups = of_groups
-        self._accounts = Accounts(readers.usage(scope.partition), scope.config)
-        self._apps: defaultdict[str | None, list[readers.Standing]] = defaultdict(list)
-        for app in readers.standings(scope.partition):
+        self._accounts = Accounts(scope.partition.usage(), scope.config)
+        self._apps: defaultdict[str | None, list[yk.Standing]] = defaultdict(list)
+        for app in standings(scope.partition):
             if app.counted_by_limits:
                 self._apps[app.limited_group if of_groups else app.user].append(app)
         self.names = self._accounts.holders(of_groups)

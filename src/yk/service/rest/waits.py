@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 
 import yk
-from yk.config.model import PartitionConfig
 from yk.service.rest import shapes
 from yk.service.rest.columns import ApplicationRow
 from yk.service.rest.queues import QueueAccounts
@@ -21,11 +20,11 @@ _NO_PREEMPTION = ("Preemption preconditions failed", "Preemption does not help")
 
 
 class Waits:
-    def __init__(self, snapshot: yk.Snapshot, config: PartitionConfig) -> None:
+    def __init__(self, snapshot: yk.Snapshot, accounts: Accounts, preemption: bool) -> None:
         self._now_ns = snapshot.time_ns
         self._queues = QueueAccounts(snapshot.queues)
-        self._allowance = cache(Accounts(snapshot.usage, config).allowance)
-        self._preemption = _NO_PREEMPTION if config.preemption else ()
+        self._allowance = cache(accounts.allowance)
+        self._preemption = _NO_PREEMPTION if preemption else ()
 
     def explainer(self, app: ApplicationRow, *, is_served: bool) -> Callable[[shapes.Request], None]:
         """What fills in the log of each of the application's requests, and whether it has been tried on the nodes."""
@@ -41,10 +40,9 @@ class Waits:
             reasons: tuple[str, ...] = (_USER_QUOTA,)
             if _fits(request.resource, user_room):
                 request.scheduling_attempted = True
+                reasons = () if request.triggered_preemption or request.required_node_id else self._preemption
                 if not _fits(request.resource, queue_room):
-                    reasons = (*self._preemption, _QUEUE_QUOTA)
-                else:
-                    reasons = () if request.required_node_id else self._preemption
+                    reasons += (_QUEUE_QUOTA,)
             request.allocation_log = [shapes.WaitReason(reason, self._now_ns, 1) for reason in reasons]
 
         return explain

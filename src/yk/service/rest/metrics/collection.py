@@ -10,7 +10,7 @@ import yk
 from yk import ApplicationState
 from yk.quantity import INT64_MAX
 from yk.service import PASS_BUCKETS_S, Service, Stats
-from yk.service.rest import readers
+from yk.service.rest.columns import standings
 from yk.service.rest.metrics.exposition import Family, name_part
 from yk.service.rest.nodes import BUCKETS, buckets_of, fullness
 from yk.service.rest.scope import scopes, stats_of
@@ -26,11 +26,11 @@ def scrape(service: Service) -> bytes:
     families = _Families()
     for scope in scopes(service):
         stats, queues = stats_of(service, scope), scope.partition.queues()
-        states = Counter((app.queue, app.state) for app in readers.standings(scope.partition) if app.state in _LIVE)
+        states = Counter((app.queue, app.state) for app in standings(scope.partition) if app.state in _LIVE)
         families.add_queue_resources(queues)
         families.add_queue_containers(queues)
         families.add_applications(queues, states, stats)
-        families.add_nodes(readers.nodes(scope.partition), stats)
+        families.add_nodes(scope.partition.nodes(), stats)
         families.add_passes(stats, failed=service.failure is not None)
     # The default registry has the process's own: memory, CPU time, open files, garbage collections.
     return families.text().encode() + prometheus_client.generate_latest()
