@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from yk.cli.client import DEFAULT_URL, AsJson, CaFile, Client, Json, PartitionName, Token, Url, reporting_errors
+from yk.cli.client import (
+    DEFAULT_URL,
+    AsJson,
+    CaFile,
+    Client,
+    ClientError,
+    Json,
+    PartitionName,
+    Token,
+    Url,
+    reporting_errors,
+)
 from yk.cli.output import say
 from yk.cli.tables import amounts, duration, note_the_rest, print_json, print_table
 
@@ -28,6 +39,8 @@ def explain(
     with reporting_errors():
         if key is None:
             answer = client.get_list("pending", limit, _PAGE_SIZE, app=app, queue=queue, grouped=True)
+            if app is not None and not answer["items"]:
+                _check_known(client, app)
         else:
             answer = client.get("explain", app=app, key=key)
     if as_json:
@@ -44,6 +57,12 @@ def explain(
             for line in _in_full(ask, answer["time_ns"]):
                 say(line, err=False)
         note_the_rest(answer)
+
+
+def _check_known(client: Client, app: str) -> None:
+    """So that a misspelt name is not told that nothing of it waits."""
+    if not client.get("applications", name=app, limit=1)["total"]:
+        raise ClientError(f"there is no application {app!r}")
 
 
 def _obstacles(why: Json | None) -> list[str]:

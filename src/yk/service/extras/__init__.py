@@ -1,17 +1,11 @@
 """yk's own REST routes, under /yk/v1. The dashboard and `yk queues`, `yk apps` and `yk explain` read them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from fastapi import APIRouter
 
+from yk.service import Service
 from yk.service.extras import advice, applications, asks, events, nodes, overview, queues
 from yk.service.extras.refusals import REFUSALS, RefusingRoute
 from yk.service.extras.views import Views
-
-if TYPE_CHECKING:
-    from yk.service import Service
 
 
 def router(service: Service, *, max_age_s: float = 1.0) -> APIRouter:

@@ -12,6 +12,8 @@ from yk.service.extras.refusals import MAX_BODY_BYTES, Refused
 from yk.service.extras.views import Views
 
 MAX_TASKS = 10_000
+# `count` repeats a selector for each task, so a short body could otherwise stand for gigabytes.
+MAX_SELECTOR_CHARACTERS = 4_000_000
 
 
 class _Strict(BaseModel):
@@ -25,7 +27,7 @@ class Tasks(_Strict):
     resources: Amounts
     count: int = Field(default=1, ge=1, le=MAX_TASKS)
     priority: int = 0
-    node_selector: dict[str, str | list[str]] | None = Field(default=None, max_length=64)
+    node_selector: dict[str, str | list[str]] | None = None
     estimate_s: float | None = None
 
 
@@ -56,6 +58,8 @@ def add_routes(routes: APIRouter, views: Views) -> None:
         counts = [alike.count for alike in job.tasks]
         if sum(counts) > MAX_TASKS:
             raise InvalidInputError(f"a dry run takes at most {MAX_TASKS:,} tasks, not {sum(counts):,}")
+        if sum(alike.count * len(str(alike.node_selector)) for alike in job.tasks) > MAX_SELECTOR_CHARACTERS:
+            raise InvalidInputError(f"the selectors of all tasks come to over {MAX_SELECTOR_CHARACTERS:,} characters")
         sizes = ResourceTable.from_base_units([alike.resources for alike in job.tasks])
         tasks = [alike for alike in job.tasks for _ in range(alike.count)]
         outcome = views.partition(partition).dry_run(

@@ -41,6 +41,7 @@ def add_routes(routes: APIRouter, views: Views) -> None:
     def list_applications(
         partition: PartitionName = None,
         queue: QueuePath = None,
+        name: Name = None,
         user: Name = None,
         state: Annotated[list[ApplicationState] | None, Query(description="Any of these; by default all.")] = None,
         search: Search = "",
@@ -55,6 +56,7 @@ def add_routes(routes: APIRouter, views: Views) -> None:
             row
             for row in range(len(names))
             if states[row] in wanted
+            and name in (None, names[row])
             and user in (None, users[row])
             and is_under(queues[row], queue)
             and mentions(search, names[row], users[row], queues[row])

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from yk import AskState, NotFoundError
+from yk import AskState
 from yk.service.extras.answers import Explanation
 from yk.service.extras.paging import (
     Amounts,
@@ -39,7 +39,7 @@ class AskRow(BaseModel):
 
 class PendingRow(AskRow):
     count: int = Field(description="How many asks the row stands for: 1 unless `grouped`.")
-    why: Explanation | None = Field(description="As of now. Null if the ask has gone since the snapshot.")
+    why: Explanation | None = Field(description="Null if the ask has gone since the snapshot.")
 
 
 def add_routes(routes: APIRouter, views: Views) -> None:
@@ -49,7 +49,7 @@ def add_routes(routes: APIRouter, views: Views) -> None:
         queue: QueuePath = None,
         app: Name = None,
         search: Search = "",
-        grouped: Annotated[bool, Query(description="List only the oldest of an application's asks of a size.")] = False,
+        grouped: Annotated[bool, Query(description="List only the oldest of each group of alike asks.")] = False,
         offset: Offset = 0,
         limit: Annotated[int, Query(ge=1, le=MAX_PENDING_PAGE)] = 20,
     ) -> Page[PendingRow]:
@@ -61,10 +61,8 @@ def add_routes(routes: APIRouter, views: Views) -> None:
 
         def build(match: tuple[int, int]) -> PendingRow:
             row, count = match
-            try:
-                why = Explanation.model_validate(view.partition.explain(apps[row], keys[row]))
-            except NotFoundError:
-                why = None
+            found = view.explain(row)
+            why = None if found is None else Explanation.model_validate(found)
             return PendingRow(**dict(_build(view, row)), count=count, why=why)
 
         matches = _groups(view, rows) if grouped else [(row, 1) for row in rows]
@@ -87,10 +85,11 @@ def add_routes(routes: APIRouter, views: Views) -> None:
 
 def _groups(view: View, rows: list[int]) -> list[tuple[int, int]]:
     """The first row of each group, and the size of the group."""
-    apps, sizes, placeholders = view.asks["app"], view.asks["resources"].values, view.asks["placeholder"].tolist()
+    columns = [view.asks[field] for field in ("app", "state", "placeholder", "task_group", "required_node")]
+    sizes = view.asks["resources"].values
     groups: dict[object, list[int]] = {}
     for row in rows:
-        groups.setdefault((apps[row], sizes[row].tobytes(), placeholders[row]), []).append(row)
+        groups.setdefault((sizes[row].tobytes(), *[column[row] for column in columns]), []).append(row)
     return [(members[0], len(members)) for members in groups.values()]
 
 

@@ -1,12 +1,11 @@
 """Events, filtered: the latest, or onwards from an id."""
 
-from bisect import bisect_left
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from yk import EventChange, EventType, Partition
+from yk import EventChange, EventType
 from yk.service.extras.paging import Amounts, Limit, PartitionName, Search, mentions
 from yk.service.extras.views import Columns, Views
 
@@ -63,7 +62,7 @@ def add_routes(routes: APIRouter, views: Views) -> None:
         """Events that match, among the 10,000 latest or from `start`. `search` looks at objects and references."""
         source = views.partition(partition)
         scanned = MAX_SCANNED if kind or search or not routine else limit
-        page = source.events(max(_next_id(source) - scanned, 0) if start is None else start, limit=scanned)
+        page = source.events(max(source.event_range()[1] - scanned, 0) if start is None else start, limit=scanned)
         events = Columns(page.events)
         columns = zip(events["type"], events["detail"], events["object"], events["reference"], strict=True)
         matches = [
@@ -76,10 +75,6 @@ def add_routes(routes: APIRouter, views: Views) -> None:
             return EventList(items=items, next_id=page.next_id, missed=0)
         next_id = items[-1].id + 1 if len(matches) > limit else page.next_id
         return EventList(items=items, next_id=next_id, missed=page.missed)
-
-
-def _next_id(partition: Partition) -> int:
-    return bisect_left(range(_MAX_ID), True, key=lambda start: not partition.events(start, limit=1).events)
 
 
 def _build(events: Columns, row: int) -> EventRow:

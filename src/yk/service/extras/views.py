@@ -3,19 +3,15 @@
 Building a record for each of 150,000 allocations would cost more than all the rest, so no list does.
 """
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import Counter
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from yk import AskState, Partition, ResourceTable, Rows
+from yk import AskState, Explanation, NotFoundError, Partition, ResourceTable, Rows
 from yk.quantity import INT64_MAX
-
-if TYPE_CHECKING:
-    from yk.service import Service
+from yk.service import Service
 
 WAITING = frozenset({AskState.PENDING, AskState.SWAPPING, AskState.HOLDING})
 
@@ -60,6 +56,7 @@ class View:
         self.applications = Columns(snapshot.applications)
         self.asks = Columns(snapshot.asks)
         self.reservations = Columns(snapshot.reservations)
+        self._explanations: dict[int, Explanation | None] = {}
 
     @cached_property
     def waiting(self) -> list[int]:
@@ -80,6 +77,15 @@ class View:
         """Rows by name. A finished application may share its name with a later one."""
         names, states = self.applications["name"], self.applications["state"]
         return {names[row]: row for row, state in enumerate(states) if state not in ("Completed", "Failed", "Rejected")}
+
+    def explain(self, row: int) -> Explanation | None:
+        """As of the first request for it, so that more viewers cost the engine no more. None if the ask has gone."""
+        if row not in self._explanations:
+            try:
+                self._explanations[row] = self.partition.explain(self.asks["app"][row], self.asks["key"][row])
+            except NotFoundError:
+                self._explanations[row] = None
+        return self._explanations[row]
 
     def queue_of(self, app: str) -> str:
         row = self.live_applications.get(app)
