@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from fastapi import FastAPI
@@ -15,6 +16,7 @@ from yk.cli import app as command_line
 from yk.service.security import Security
 from yk.service.web import WebServer
 
+MANUAL = Path(__file__).parents[3] / "docs" / "dashboard.md"
 TOKEN = "a-token-for-the-tests"
 UNSET = dict.fromkeys(("YK_TOKEN", "YK_PARTITION", "YK_JSON", "YK_CA_FILE"))
 
@@ -68,9 +70,8 @@ def test_explain(service, server):
     _, etl, web = printed(run(server.url, "explain"))
     assert etl.split()[:6] == ["etl", "etl-2", "3", "1s", "queue", "root.batch.etl"]
     assert "no node takes it" in web
-    title, *facts = printed(run(server.url, "explain", "etl"))
-    assert title == "etl-2 and 2 alike (vcore=2,memory=1Gi) in root.batch.etl, waiting for 1s"
-    assert "  to unblock: raise the maximum of queue root.batch.etl to vcore 6" in facts
+    in_full = "\n".join(printed(run(server.url, "explain", "etl")))
+    assert f"$ yk explain etl\n{in_full}\n```" in MANUAL.read_text(encoding="utf-8")
     assert printed(run(server.url, "explain", "etl", "etl-0")) == ["etl-0 is running on n1."]
     assert json.loads(run(server.url, "explain", "web", "web-0", "--json").stdout)["state"] == "Pending"
     assert "nope" in error(run(server.url, "explain", "etl", "nope"))
