@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, TypeAlias
 
 import yk
@@ -27,8 +27,10 @@ class Replayer:
         self._checkpoint: list[bytes] = []
         self._rejected: list[str] = []
         self._placed: dict[str, str] = {}
-        self._allocated: dict[str, str] = {}
-        self._released: dict[str, str] = {}
+        self._allocated: list[Iterable[tuple[str, str]]] = []
+        self._released: list[Iterable[tuple[str, str]]] = []
+        self._reservations: yk.Rows[yk.Reservation]
+        self._queues: yk.Rows[yk.Queue]
         self._states: dict[str, str] = {}
         self._explained: dict[str, yk.Explanation] = {}
         self._dry_runs: dict[str, yk.DryRun] = {}
@@ -42,49 +44,55 @@ class Replayer:
 
     def apply(self, run: Sequence[lines.Line]) -> Answer | None:
         """Apply one run from `read_runs`. A `schedule` line gives an answer."""
+        return self.answer() if self.step(run) else None
+
+    def step(self, run: Sequence[lines.Line]) -> bool:
+        """`apply` without the wording: True after a `schedule` line, whose `answer` must then be taken."""
         first = run[0]
         self._move_clock(first.t * _MILLISECOND_NS)
         kind = type(first)
         if (self._scheduler is None and kind not in _HEADS) or (self._checkpoint and kind is not lines.Checkpoint):
             raise ScenarioError("a whole configuration or checkpoint must come first")
         if isinstance(first, lines.Schedule):
-            return self._schedule(first.max_steps)
+            self._note(self._partition.schedule(max_steps=first.max_steps))
+            self._reservations, self._queues = self._partition.reservations(), self._partition.queues()
+            return True
         if kind in _BATCHED:
             _BATCHED[kind](self, run)
         else:
             for line in run:
                 _SINGLE[kind](self, line)
-        return None
+        return False
 
     def _move_clock(self, time_ns: int) -> None:
         if time_ns > self._clock.now_ns():  # a `clock` line may have taken it past the whole millisecond
             self._clock.advance_to(time_ns)
 
-    def _schedule(self, max_steps: int | None) -> Answer:
-        self._note(self._partition.schedule(max_steps=max_steps))
-        reservations = self._partition.reservations()
+    def answer(self) -> Answer:
+        """The JSON object for the last `schedule` line."""
+        reservations = self._reservations
         answer = {
-            "allocated": self._allocated,
-            "released": self._released,
+            "allocated": dict(chain.from_iterable(self._allocated)),
+            "released": dict(chain.from_iterable(self._released)),
             "rejected": self._rejected,
             "apps": self._states,
             "placed": self._placed,
             "reserved": reservations
             and dict(zip(reservations.column("key"), reservations.column("node"), strict=True)),
-            "usage": _usage(self._partition.queues()),
+            "usage": _usage(self._queues),
             "explained": self._explained,
             "dry_runs": self._dry_runs,
         }
         self._explained, self._dry_runs = {}, {}
-        self._allocated, self._released, self._rejected, self._states, self._placed = {}, {}, [], {}, {}
+        self._allocated, self._released, self._rejected, self._states, self._placed = [], [], [], {}, {}
         return {field: value for field, value in answer.items() if value}
 
     def _note(self, decisions: yk.Decisions) -> None:
         if allocations := decisions.allocations:
-            self._allocated.update(zip(allocations.column("key"), allocations.column("node"), strict=True))
+            self._allocated.append(zip(allocations.column("key"), allocations.column("node"), strict=True))
         if releases := decisions.releases:
             keys = releases.column("key")
-            self._released.update(zip(keys, releases.column("reason"), strict=True))
+            self._released.append(zip(keys, releases.column("reason"), strict=True))
             awaited = releases.column("needs_confirmation")
             if awaited.any():
                 rows = zip(keys, releases.column("app"), awaited.tolist(), strict=True)
@@ -210,6 +218,8 @@ class Replayer:
             options["min_members"] = line.min_members
         if line.timeout_ms:
             options["placeholder_timeout_s"] = line.timeout_ms / 1000
+        if line.resolved_groups is not None or line.resolver_failure is not None:
+            options["looked_up"] = yk.GroupLookup(line.resolved_groups or (), line.resolver_failure)
         try:
             self._placed[line.app] = self._partition.add_application(
                 line.app, queue=line.queue, user=line.user, groups=line.groups or (), tags=line.tags, **options

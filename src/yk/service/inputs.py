@@ -1,6 +1,7 @@
 """A service's input methods: each calls the scheduler's, records the call, and wakes the loop."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import yk
@@ -19,6 +20,11 @@ class Inputs:
     def __init__(self, state: State, partition: str | None) -> None:
         self._state = state
         self._wanted = partition  # None for the scheduler's own
+
+    @property
+    def name(self) -> str:
+        """The partition's name."""
+        return self._wanted or self._state.scheduler.name
 
     def _target(self) -> yk.Partition:
         if self._wanted is None:
@@ -119,23 +125,42 @@ class Inputs:
                 self._note(partition, lines.Release, key=key)
         return found
 
-    def add_application(self, name: str, *, user: str, groups: Sequence[str] = (), **options: Any) -> str:
+    def look_up_groups(self, user: str) -> yk.GroupLookup:
+        """For `looked_up`. It may block on a directory, so call it before a `batch()`, not within."""
+        self._state.refresh_clock()  # by which answers expire
+        return self._target().look_up_groups(user)
+
+    def add_application(
+        self,
+        name: str,
+        *,
+        user: str,
+        groups: Sequence[str] = (),
+        looked_up: yk.GroupLookup | None = None,
+        **options: Any,
+    ) -> str:
         groups = as_rows(groups, "groups")
+        if looked_up is None and not groups:
+            with suppress(yk.InvalidInputError):  # the user is missing or malformed, and admission will say so
+                looked_up = self.look_up_groups(user)
         with self._state:
             partition = self._target()
             tally = self._state.tallies[partition.name]
+            recorded = {"app": name, "user": user, "groups": groups, **options}
+            if isinstance(looked_up, yk.GroupLookup):
+                recorded.update(resolved_groups=looked_up.groups, resolver_failure=looked_up.failure)
             try:
-                queue = partition.add_application(name, user=user, groups=groups, **options)
+                queue = partition.add_application(name, user=user, groups=groups, looked_up=looked_up, **options)
             except yk.ApplicationRejectedError:
                 tally.stats.rejected_applications += 1
-                self._note(partition, lines.AddApp, app=name, user=user, groups=groups, **options)
+                self._note(partition, lines.AddApp, **recorded)
                 raise
             except yk.Error as error:
                 tally.stats.rejected_applications += 1
                 self._note_rows(partition, lines.AddApp, "app", (name,), (yk.Refusal(0, error),))
                 raise
             tally.count_admission(name, queue)
-            self._note(partition, lines.AddApp, app=name, user=user, groups=groups, **options)
+            self._note(partition, lines.AddApp, **recorded)
         return queue
 
     def remove_application(self, name: str) -> bool:

@@ -1,5 +1,6 @@
 """The journal's files."""
 
+import fcntl
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -41,25 +42,20 @@ class Journal:
     def full(self) -> bool:
         return self._file is not None and self._max_bytes is not None and self._grown_bytes >= self._max_bytes
 
-    def begin(self, scheduler: yk.Scheduler, now_ns: int) -> None:
-        """Start the first file, for an empty scheduler. Raises `OSError`."""
+    def begin(self, scheduler: yk.Scheduler, now_ns: int, *, is_empty: bool) -> None:
+        """Start the first file. Raises `OSError`."""
         self._claim = _claim(self.path)
-        head = lines.LoadConfig(now_ns // _MILLISECOND_NS, scheduler.config.text, lines.VERSION, journal=True)
+        config = lines.LoadConfig(now_ns // _MILLISECOND_NS, scheduler.config.text, lines.VERSION, journal=True)
         try:
-            self._start_file([head], scheduler)
+            self._start_file([config] if is_empty else _checkpoint(scheduler, now_ns), scheduler)
         except OSError:
             self.close()
             raise
 
     def roll_over(self, scheduler: yk.Scheduler, now_ns: int) -> None:
         """Start the next file. Every decision must have been collected."""
-        data, size = scheduler.checkpoint(), _CHECKPOINT_PIECE_BYTES
-        head = [
-            lines.Checkpoint(now_ns // _MILLISECOND_NS, data[at : at + size], lines.VERSION, at + size < len(data))
-            for at in range(0, len(data), size)
-        ]
         try:
-            self._start_file(head, scheduler)
+            self._start_file(_checkpoint(scheduler, now_ns), scheduler)
         except OSError as error:
             self._give_up(error)
 
@@ -118,14 +114,20 @@ class Journal:
         self.close()
 
 
+def _checkpoint(scheduler: yk.Scheduler, now_ns: int) -> Sequence[lines.Line]:
+    data, size = scheduler.checkpoint(), _CHECKPOINT_PIECE_BYTES
+    return [
+        lines.Checkpoint(now_ns // _MILLISECOND_NS, data[at : at + size], lines.VERSION, at + size < len(data))
+        for at in range(0, len(data), size)
+    ]
+
+
 def _open_private(path: Path, flags: int) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb")
 
 
 def _claim(path: Path) -> BinaryIO:
     """A lock that keeps a second service from pushing this one's files aside."""
-    import fcntl
-
     if path.exists() and not path.is_file():
         raise OSError(f"{path} is not a regular file")
     file = _open_private(Path(f"{path}.lock"), 0)

@@ -39,8 +39,8 @@ class _CountingReplayer(Replayer):
             return answer
         if self.state is None:
             self.started_ns = self._clock.now_ns()
-            self.state = State(self._clock.now_ns, lambda _: self.scheduler, None)
-            self.state.clock = self._clock
+            self.state = State(self._clock.now_ns, lambda _: self.scheduler)
+            self.state.clock, self.state.has_had_input = self._clock, True
         tally, rejected = self.state.tallies[self._partition.name], len(self._rejected) - rejected_before
         match first:
             case lines.LoadConfig() | lines.Checkpoint():

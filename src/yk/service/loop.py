@@ -57,7 +57,7 @@ class Service(Inputs):
             yk.Scheduler, group_resolver=group_resolver, event_capacity=event_capacity, strict=strict
         )
         read_clock = checked_reader(SystemClock() if clock is None else clock)
-        super().__init__(State(read_clock, lambda clock: self._make_scheduler(config, clock=clock), journal), None)
+        super().__init__(State(read_clock, lambda clock: self._make_scheduler(config, clock=clock)), None)
         self.started_ns = self._state.clock.now_ns()
         self.instance_id = str(uuid.uuid4())
         self.registration: Registration | None = None
@@ -67,7 +67,7 @@ class Service(Inputs):
         self._due_ns: dict[str, int | None] = {}
         self._thread: threading.Thread | None = None
         if journal:
-            journal.begin(self._state.scheduler, self.started_ns)
+            self.record(journal)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -126,6 +126,15 @@ class Service(Inputs):
         with self._state.lock:
             self._listeners = tuple(other for other in self._listeners if other is not listener)
         self.wake()
+
+    def record(self, journal: Journal) -> None:
+        """Journal from now on, in place of any earlier journal. Raises `OSError`."""
+        with (state := self._state):
+            self.collect()
+            journal.begin(state.scheduler, state.clock.now_ns(), is_empty=not state.has_had_input)
+            if state.journal:
+                state.journal.close()
+            state.journal = journal
 
     def reload(self, config: yk.Config) -> None:
         """Apply a new configuration, or raise `ConfigError` and keep the old one."""

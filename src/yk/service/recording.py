@@ -54,6 +54,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     **{name: (name, int) for name in ("priority", "created_ns", "min_members")},
     "gang_style": ("gang_style", text),
     "groups": ("groups", lambda groups: list(map(text, groups)) or None),
+    "resolved_groups": ("resolved_groups", lambda groups: list(map(encodable, groups))),
+    "resolver_failure": ("resolver_failure", encodable),
     "labels": ("labels", texts),
     "tags": ("tags", texts),
     "node_selector": ("node_selector", _selector),

@@ -20,15 +20,11 @@ class ServiceClosedError(yk.Error):
 class State:
     """`with state:` takes the lock and, unless this thread already holds it, brings the time up to date."""
 
-    def __init__(
-        self,
-        read_clock: Callable[[], int],
-        make_scheduler: Callable[[yk.Clock], yk.Scheduler],
-        journal: Journal | None,
-    ) -> None:
+    def __init__(self, read_clock: Callable[[], int], make_scheduler: Callable[[yk.Clock], yk.Scheduler]) -> None:
         self.read_clock = read_clock
         self.clock = yk.ManualClock(read_clock())
-        self.journal = journal
+        self.journal: Journal | None = None
+        self.has_had_input = False
         self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self.dirty: set[str] = set()  # partitions with input since their last whole pass
         self.wakeup = threading.Event()
@@ -81,5 +77,6 @@ class State:
     def touch(self, partition: str) -> None:
         """Have the loop make a pass over the partition."""
         self.dirty.add(partition)
+        self.has_had_input = True
         if not self.wakeup.is_set():
             self.wakeup.set()

@@ -1,0 +1,272 @@
+"""Request messages as calls of a service's input methods. A bad entry is refused alone, and the rest apply."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+from typing import TypeVar
+
+import yk
+from yk._log import logger
+from yk.clock import MAX_TIME_NS
+from yk.service.inputs import Inputs
+from yk.service.loop import Service
+from yk.service.rpc import si_pb2 as si
+from yk.service.rpc.answers import Verdict
+from yk.service.rpc.traits import LiveAsks, encode_traits
+
+T = TypeVar("T")
+
+_NODE_PARTITION = "si/node-partition"
+_REQUIRED_NODE = "yunikorn.apache.org/requiredNode"
+_APPLICATION_CREATED = "yunikorn.apache.org/creationTime"
+_ASK_CREATED = "creationTime"
+_FOREIGN = "foreign"
+_DEFAULT_TIMEOUT_MS = 15 * 60 * 1000
+_CONFIRMATIONS = (si.TIMEOUT, si.PREEMPTED_BY_SCHEDULER, si.PLACEHOLDER_REPLACED)
+_CREATIONS = (si.NodeInfo.CREATE, si.NodeInfo.CREATE_DRAIN)
+_SECONDS = re.compile(r"[+-]?[0-9]{1,19}")
+_CONTROL_CHARACTER = re.compile(r"[\0-\x1f]")
+_LABEL_BYTES = 1024
+
+
+class Requests:
+    """Call the `apply_` methods within `service.batch()`, with earlier decisions collected."""
+
+    def __init__(self, service: Service, max_asks: int) -> None:
+        self._service = service
+        self._max_asks = max_asks
+        self.live: defaultdict[str, LiveAsks] = defaultdict(LiveAsks)  # by partition
+
+    def _partition(self, name: str) -> Inputs:
+        """`name` may be empty, or have the resource manager's id before it in brackets."""
+        name = name.rpartition("]")[2] if name.startswith("[") else name
+        return self._service.partition(name) if name else self._service
+
+    def apply_nodes(self, request: si.NodeRequest) -> list[Verdict]:
+        verdicts: list[Verdict] = []
+        for (partition, creates), group in groupby(request.nodes, _node_batch):
+            if creates:
+                verdicts += self._add_nodes(partition, list(group))
+                continue
+            for node in group:
+                try:
+                    _change_node(self._partition(partition), node)
+                except (yk.NotFoundError, yk.InvalidInputError) as error:
+                    # The interface has no answer for this: `rejected` would tell the client that the node is gone.
+                    logger().warning("a node's update was ignored", node=node.nodeID[:200], reason=str(error)[:500])
+        return verdicts
+
+    def _add_nodes(self, partition: str, nodes: Sequence[si.NodeInfo]) -> list[Verdict]:
+        def add(rows: Sequence[si.NodeInfo]) -> list[yk.Refusal]:
+            return self._partition(partition).add_nodes(
+                [node.nodeID for node in rows],
+                _table([node.schedulableResource for node in rows]),
+                labels=[_labels(node.attributes) for node in rows],
+                drained=[node.action == si.NodeInfo.CREATE_DRAIN for node in rows],
+            )
+
+        reasons = dict(_refused(add, nodes))
+        return [(node.nodeID, reasons.get(row)) for row, node in enumerate(nodes)]
+
+    def look_up_groups(self, request: si.ApplicationRequest) -> list[yk.GroupLookup | None]:
+        """For `apply_applications`. It may block on a directory, so call it outside the batch."""
+        lookups: list[yk.GroupLookup | None] = [None] * len(request.new)
+        for row, app in enumerate(request.new):
+            if app.ugi.user and not app.ugi.groups:
+                with suppress(yk.NotFoundError, yk.InvalidInputError):  # admission will say so
+                    lookups[row] = self._partition(app.partitionName).look_up_groups(app.ugi.user)
+        return lookups
+
+    def apply_applications(
+        self, request: si.ApplicationRequest, lookups: Sequence[yk.GroupLookup | None]
+    ) -> list[Verdict]:
+        verdicts = [
+            (app.applicationID, self._add_application(app, one)) for app, one in zip(request.new, lookups, strict=True)
+        ]
+        for removal in request.remove:
+            with suppress(yk.NotFoundError, yk.InvalidInputError):  # then there is no such application
+                partition = self._partition(removal.partitionName)
+                partition.remove_application(removal.applicationID)
+                self.live[partition.name].drop_application(removal.applicationID)
+        return verdicts
+
+    def _add_application(self, app: si.AddApplicationRequest, looked_up: yk.GroupLookup | None) -> str | None:
+        gang = {name: f"{n}m" if name == "vcore" else n for name, n in _amounts(app.placeholderAsk).items()}
+        try:
+            self._partition(app.partitionName).add_application(
+                app.applicationID,
+                queue=app.queueName or None,
+                user=app.ugi.user,
+                groups=list(app.ugi.groups),
+                looked_up=looked_up,
+                tags=dict(app.tags) or None,
+                placeholder_ask=gang or None,
+                gang_style="Hard" if app.gangSchedulingStyle == "Hard" else "Soft",
+                placeholder_timeout_s=_timeout_ms(app, self._service.now_ns()) / 1000,
+            )
+        except (yk.ApplicationRejectedError, yk.AlreadyExistsError, yk.NotFoundError, yk.InvalidInputError) as error:
+            return str(error)
+        return None
+
+    def apply_asks(self, request: si.AllocationRequest) -> list[tuple[si.Allocation, str]]:
+        """Returns the asks that were rejected, with the reasons."""
+        rejected: list[tuple[si.Allocation, str]] = []
+        for (partition, is_foreign), group in groupby(request.allocations, _ask_batch):
+            asks, add = list(group), self._add_foreigns if is_foreign else self._add_asks
+            rejected += [(asks[row], reason) for row, reason in _refused(partial(add, partition), asks)]
+        return rejected
+
+    def _add_foreigns(self, partition: str, asks: Sequence[si.Allocation]) -> list[yk.Refusal]:
+        sizes = _table([ask.resourcePerAlloc for ask in asks])
+        return self._partition(partition).add_foreigns(
+            [ask.allocationKey for ask in asks], [ask.nodeID for ask in asks], sizes
+        )
+
+    def _add_asks(self, partition_name: str, asks: Sequence[si.Allocation]) -> list[yk.Refusal]:
+        partition = self._partition(partition_name)
+        live = self.live[partition.name]
+        apps, keys = [ask.applicationID for ask in asks], [ask.allocationKey for ask in asks]
+        room = self._max_asks - sum(each.count for each in self.live.values())
+        if len(asks) > room and list(map(live.get, apps, keys)).count(None) > room:
+            error = yk.InvalidInputError(f"the scheduler holds its limit of {self._max_asks:,} asks and allocations")
+            if room or any(map(live.get, apps, keys)):
+                raise error  # some of them can be taken
+            return [yk.Refusal(row, error) for row in range(len(asks))]
+        traits = [
+            (ask.taskGroupName, ask.placeholder, ask.originator, policy.allowPreemptSelf, policy.allowPreemptOther)
+            for ask in asks
+            for policy in (ask.preemptionPolicy,)
+        ]
+        task_groups, placeholder, originator, preemptible, may_preempt = zip(*traits, strict=True)
+        tags = [ask.allocationTags for ask in asks]
+        refusals = partition.add_asks(
+            apps,
+            keys,
+            _table([ask.resourcePerAlloc for ask in asks]),
+            priority=[ask.priority for ask in asks],
+            required_node=[(each.get(_REQUIRED_NODE) or None) if each else None for each in tags],
+            task_group=[name or None for name in task_groups],
+            placeholder=placeholder,
+            originator=originator,
+            preemptible=preemptible,
+            may_preempt=may_preempt,
+            node=[ask.nodeID or None for ask in asks],
+            created_ns=[_time_ns(each.get(_ASK_CREATED)) if each else None for each in tags],
+        )
+        refused = {refusal.row for refusal in refusals}
+        live.add((apps[row], keys[row], encode_traits(*traits[row])) for row in range(len(asks)) if row not in refused)
+        return refusals
+
+    def apply_releases(self, releases: Sequence[si.AllocationRelease]) -> None:
+        for (partition_name, action), group in groupby(releases, _release_batch):
+            try:
+                partition = self._partition(partition_name)
+            except (yk.NotFoundError, yk.InvalidInputError):
+                continue
+            live, rows = self.live[partition.name], list(group)
+            if action == "single":
+                for release in rows:
+                    with suppress(yk.NotFoundError, yk.InvalidInputError):  # it has gone already, or never was
+                        self._release_one(partition, release)
+                continue
+            apps, keys = [row.applicationID for row in rows], [row.allocationKey for row in rows]
+            end = partition.confirm_many if action == "confirm" else partition.release_many
+            refused = {refusal.row for refusal in end(apps, keys)}
+            for row in range(len(rows)):
+                if row not in refused:
+                    live.drop(apps[row], keys[row])
+
+    def _release_one(self, partition: Inputs, release: si.AllocationRelease) -> None:
+        app, key = release.applicationID, release.allocationKey
+        if not app:
+            partition.release_foreign(key)
+        else:
+            partition.release_all(app)
+            self.live[partition.name].drop_application(app)
+
+
+def _node_batch(node: si.NodeInfo) -> tuple[str, bool]:
+    return node.attributes.get(_NODE_PARTITION, ""), node.action in _CREATIONS
+
+
+def _ask_batch(ask: si.Allocation) -> tuple[str, bool]:
+    return ask.partitionName, _FOREIGN in ask.allocationTags
+
+
+def _release_batch(release: si.AllocationRelease) -> tuple[str, str]:
+    if not release.applicationID or not release.allocationKey:
+        return release.partitionName, "single"
+    return release.partitionName, "confirm" if release.terminationType in _CONFIRMATIONS else "release"
+
+
+def _change_node(partition: Inputs, node: si.NodeInfo) -> None:
+    match node.action:
+        case si.NodeInfo.UPDATE if node.HasField("schedulableResource"):
+            for refusal in partition.resize_nodes([node.nodeID], _table([node.schedulableResource])):
+                raise refusal.error
+        case si.NodeInfo.DRAIN_NODE:
+            partition.drain_node(node.nodeID)
+        case si.NodeInfo.DRAIN_TO_SCHEDULABLE:
+            partition.undrain_node(node.nodeID)
+        case si.NodeInfo.DECOMISSION:
+            partition.remove_node(node.nodeID)
+
+
+def _refused(
+    add: Callable[[Sequence[T]], list[yk.Refusal]], rows: Sequence[T], first: int = 0
+) -> Iterator[tuple[int, str]]:
+    """Add the rows, and give those refused. A batch that is refused whole is halved until the cause stands alone."""
+    try:
+        refusals = add(rows)
+    except (yk.NotFoundError, yk.InvalidInputError) as error:
+        if isinstance(error, yk.InvalidInputError) and (half := len(rows) // 2):
+            yield from _refused(add, rows[:half], first)
+            yield from _refused(add, rows[half:], first + half)
+            return
+        refusals = [yk.Refusal(row, error) for row in range(len(rows))]
+    yield from ((first + refusal.row, str(refusal.error).removeprefix("row 0: ")) for refusal in refusals)
+
+
+def _amounts(resource: si.Resource) -> dict[str, int]:
+    quantities = resource.resources
+    return {name: quantities[name].value for name in sorted(quantities)}
+
+
+def _table(resources: Sequence[si.Resource]) -> yk.ResourceTable:
+    # Most rows of a request are alike, and comparing their bytes is quicker than reading their maps.
+    known: dict[bytes, dict[str, int]] = {}
+    rows = []
+    for resource in resources:
+        if (encoded := resource.SerializeToString()) not in known:
+            known[encoded] = _amounts(resource)
+        rows.append(known[encoded])
+    return yk.ResourceTable.from_base_units(rows)
+
+
+def _labels(attributes: Mapping[str, str]) -> dict[str, str]:
+    """Attributes are free text, such as a long list of images. One that cannot be a label must not cost the node."""
+    return {name: value for name, value in sorted(attributes.items()) if name and _fits(name) and _fits(value)}
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) <= _LABEL_BYTES and not _CONTROL_CHARACTER.search(text)
+
+
+def _time_ns(seconds: str | None) -> int | None:
+    if seconds is None or not _SECONDS.fullmatch(seconds):
+        return None
+    return min(max(int(seconds) * 10**9, 0), MAX_TIME_NS)
+
+
+def _timeout_ms(app: si.AddApplicationRequest, now_ns: int) -> int:
+    """What is left of the timeout, for an application that was created before a restart."""
+    longest_ms = MAX_TIME_NS // 10**6
+    timeout_ms = app.executionTimeoutMilliSeconds
+    if not 0 < timeout_ms <= longest_ms:
+        timeout_ms = _DEFAULT_TIMEOUT_MS
+    if created_ns := _time_ns(app.tags.get(_APPLICATION_CREATED)):
+        timeout_ms += (created_ns - now_ns) // 10**6
+    return min(max(timeout_ms, 1), longest_ms)

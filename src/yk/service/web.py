@@ -1,0 +1,84 @@
+"""The HTTP server: uvicorn on a thread, behind the token."""
+
+import socket
+import threading
+from typing import Self
+
+import uvicorn
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from yk.service.security import Security, address_of
+
+MAX_CONNECTIONS = 512
+_GRACE_S = 2  # an event stream never ends by itself
+
+
+class TokenGuard:
+    def __init__(self, app: ASGIApp, security: Security) -> None:
+        self._app = app
+        self._security = security
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._security.admits(dict(scope["headers"]).get(b"authorization", b"")):
+            await self._app(scope, receive, send)
+            return
+        reason = "send the token as a bearer token, or as the password with any user name"
+        refusal = JSONResponse(
+            {"status_code": 401, "message": reason, "description": reason},
+            401,
+            {"WWW-Authenticate": 'Basic realm="yk", charset="UTF-8"'},
+        )
+        await refusal(scope, receive, send)
+
+
+class WebServer:
+    """Serves `app` from `start()` to `close()`. Raises `OSError` if it cannot listen; `port=0` picks a free one."""
+
+    def __init__(
+        self, app: ASGIApp, host: str = "127.0.0.1", port: int = 0, *, security: Security | None = None
+    ) -> None:
+        security = security or Security()
+        config = uvicorn.Config(
+            TokenGuard(app, security) if security.token else app,
+            ssl_certfile=security.certificate,
+            ssl_keyfile=security.key,
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=_GRACE_S,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+        )
+        config.load()
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
+        except OSError as error:
+            raise OSError(f"cannot listen for HTTP on {address_of(host, port)}: {error.strerror}") from None
+        # Connections inherit it. asyncio would set it only on a socket that was made with IPPROTO_TCP.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port: int = self._socket.getsockname()[1]
+        self.url = f"{'https' if security.certificate else 'http'}://{address_of(host, self.port)}"
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), name="yk-http", daemon=True)
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        if self.running:
+            self._thread.join()
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
