@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import yk
 from yk.service import Registration
 
 BATCH, STREAM = "/ws/v1/events/batch", "/ws/v1/events/stream"
@@ -27,6 +28,13 @@ def test_a_start_outside_the_ring_gives_null_and_the_range(make_cluster):
     assert len(cluster.get(f"{BATCH}?start={highest}&count=5")["EventRecords"]) == 1
     for start in (highest + 1, 2**64 - 1):
         assert cluster.get(f"{BATCH}?start={start}")["EventRecords"] is None
+
+
+def test_a_ring_that_is_empty_after_a_restore_is_not_off(cluster):
+    restored = yk.Scheduler.restore(cluster.service.scheduler.checkpoint(), clock=cluster.clock)
+    cluster.service._state.adopt(restored)
+    batch = cluster.get(BATCH)
+    assert (batch["LowestID"], batch["HighestID"], batch["EventRecords"]) == (0, 0, None)
 
 
 def test_a_batch_is_cut_to_the_limit(cluster):

@@ -1,5 +1,6 @@
 """Reading chosen rows of a table. Building all of its records would be one long hold of the GIL."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ import yk
 from yk.service.rest.encoding import slices
 from yk.service.rest.shapes import BaseUnits
 from yk.service.rest.values import amounts
+
+_CATCH_UP_SHARE = 0.25
 
 
 class Columns:
@@ -54,6 +57,14 @@ class ApplicationRow(NamedTuple):
     backoff_until_ns: int | None
     history: tuple[tuple[yk.ApplicationState, int], ...]
     task_groups: tuple[yk.TaskGroup, ...]
+
+
+def whole_snapshot(partition: yk.Partition) -> yk.Snapshot:
+    start = time.perf_counter()
+    snapshot = partition.snapshot()
+    # Scheduling has waited for the copy. Let it catch up before the work on the columns makes it wait for the GIL too.
+    time.sleep((time.perf_counter() - start) * _CATCH_UP_SHARE)
+    return snapshot
 
 
 def standings(partition: yk.Partition) -> Iterator[yk.Standing]:

@@ -44,15 +44,14 @@ def _limit(service: Service, setting: str) -> int:
     return int(match[1]) if match else LIMITS[setting]
 
 
-def _held_range(partition: yk.Partition) -> tuple[int, int]:
-    oldest, end = partition.event_range()
-    if oldest == end:  # a ring that is on has at least the arrival of the root queue
+def _held_range(service: Service, partition: yk.Partition) -> tuple[int, int]:
+    if not service.scheduler._setup.event_capacity:
         raise RefusedError(500, "Event tracking is disabled")
-    return oldest, end
+    return partition.event_range()
 
 
 def batch(service: Service, partition: yk.Partition, start_text: str, count_text: str) -> Iterator[bytes]:
-    oldest, end = _held_range(partition)
+    oldest, end = _held_range(service, partition)
     most = _limit(service, "event.RESTResponseSize") or LIMITS["event.RESTResponseSize"]
     count, start = min(unsigned("count", count_text, most), most), unsigned("start", start_text, 0)
     if count == 0:
@@ -60,7 +59,7 @@ def batch(service: Service, partition: yk.Partition, start_text: str, count_text
     page = partition.events(start, limit=min(count, end - start)) if oldest <= start < end else None
     if page and page.missed:  # the ring has moved on since the first look
         page, (oldest, end) = None, partition.event_range()
-    head = encode(shapes.EventBatch(service.instance_id, oldest, end - 1, None))
+    head = encode(shapes.EventBatch(service.instance_id, oldest, max(end - 1, 0), None))
     if page is None:
         yield head
         return
@@ -96,7 +95,7 @@ class EventStreams:
         return list(self._open.values())
 
     async def open(self, partition: yk.Partition, host: str, count_text: str) -> Response:
-        oldest, end = await anyio.to_thread.run_sync(_held_range, partition)
+        oldest, end = await anyio.to_thread.run_sync(_held_range, self._service, partition)
         hosts = [stream.name for stream in self._open.values()]
         for setting, in_use in (("event.maxStreams", len(hosts)), ("event.maxStreamsPerHost", hosts.count(host))):
             if in_use >= (most := _limit(self._service, setting)):

@@ -10,6 +10,7 @@ from yk.config.names import GROUP_NAME, USER_NAME
 from yk.service import Service
 from yk.service.rest import shapes
 from yk.service.rest.applications import ACTIVE, COMPLETED, REJECTED, ApplicationList
+from yk.service.rest.columns import whole_snapshot
 from yk.service.rest.encoding import Pieces, array, encode
 from yk.service.rest.nodes import NodeList
 from yk.service.rest.openapi import answers
@@ -114,7 +115,7 @@ def _queue(scope: Scope, escaped: str, subtree: bool) -> Pieces:
 
 
 def _nodes(scope: Scope) -> Pieces:
-    return array(NodeList(scope, scope.partition.snapshot()).members())
+    return array(NodeList(scope, whole_snapshot(scope.partition)).members())
 
 
 def _node(scope: Scope, name: str) -> Pieces:
@@ -139,7 +140,7 @@ def _states(group: str, status: str, allowed: Collection[str]) -> Collection[yk.
 
 
 def _applications(scope: Scope, states: Collection[yk.ApplicationState], queue: str | None = None) -> Pieces:
-    apps = ApplicationList(scope, scope.partition.snapshot())
+    apps = ApplicationList(scope, whole_snapshot(scope.partition))
     return array(apps.members(apps.select(states, queue)))
 
 

@@ -12,6 +12,7 @@ import yk
 from yk.service import Service
 from yk.service.rest import cluster, shapes
 from yk.service.rest.applications import ApplicationList
+from yk.service.rest.columns import whole_snapshot
 from yk.service.rest.encoding import with_arrays
 from yk.service.rest.nodes import NodeList
 from yk.service.rest.queues import QueueTree
@@ -22,7 +23,7 @@ _LEVELS = {"warning": "warn", "critical": "fatal"}
 
 
 def full_state(service: Service, streams: list[shapes.OpenStream]) -> Iterator[bytes]:
-    taken = [(scope, scope.partition.snapshot()) for scope in scopes(service)]
+    taken = [(scope, whole_snapshot(scope.partition)) for scope in scopes(service)]
     level = logging.getLevelName(logging.getLogger("yk").getEffectiveLevel()).lower()
     head = shapes.StateDump(
         timestamp=service.now_ns(),

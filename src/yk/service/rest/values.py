@@ -15,7 +15,7 @@ def amounts(table: yk.ResourceTable, rows: Sequence[int], absent: int = 0) -> li
     names = table.names
     return [
         {name: value for name, value in zip(names, row, strict=True) if value != absent}
-        for row in table.values.take(rows, axis=0).tolist()
+        for row in table.values[list(rows)].tolist()  # take() would copy all of a strided table
     ]
 
 
