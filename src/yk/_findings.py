@@ -9,9 +9,9 @@ from yk.records import Amounts, Reservation
 
 _NO_PREEMPTION = {
     "done": "it has already evicted its victims",
-    "limit": "preemption cannot help against this",
+    "limit": "preemption cannot lift this limit",
     "disabled": "preemption is turned off in this partition",
-    "no_guarantee": "preemption cannot help: no guarantee of its queue has room for it",
+    "no_guarantee": "preemption cannot help: it does not fit in a guarantee of its queue",
     "no_victims": "preemption cannot help: no set of permitted victims would make room",
 }
 
@@ -34,15 +34,19 @@ def counted(count: int, noun: str) -> str:
 
 def delay(nanoseconds: int) -> str:
     seconds = nanoseconds / 1e9
-    if seconds <= 0:
-        return "now"
+    if seconds < 0.001:
+        return "at any moment"
     if seconds < 120:
         return f"in {seconds:.3g} s"
     return f"in {seconds / 60:.0f} min" if seconds < 7200 else f"in {seconds / 3600:,.1f} h"
 
 
+def _joined(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
 def _spelt(base_units: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {format_quantity(name, amount)}" for name, amount in base_units.items())
+    return _joined([f"{format_quantity(name, amount)} {name}" for name, amount in base_units.items()])
 
 
 def _as_amounts(base_units: Mapping[str, int]) -> Amounts:
@@ -55,17 +59,20 @@ def _as_amounts(base_units: Mapping[str, int]) -> Amounts:
 class Findings:
     """The method named after a finding's kind reads it."""
 
-    def __init__(self, rows: Iterable[tuple[Any, ...]], resource_names: Sequence[str], now_ns: int) -> None:
+    def __init__(
+        self, rows: Iterable[tuple[Any, ...]], resource_names: Sequence[str], now_ns: int, gang_size: int = 1
+    ) -> None:
         self.now_ns = now_ns
         self.obstacles: list[Obstacle] = []
         self.changes: list[Change] = []
         self.ask: Finding | None = None
-        self.gang_size = 1
+        self.gang_size = gang_size
         self.census: NodeCensus | None = None
         self.reserved_node: str | None = None
         self.placements: dict[str, str] = {}
         self.landings: dict[str, str] = {}  # placements after a preemption
         self.preemption: PreemptionOutlook | None = None
+        self.may_preempt = False
         self.start_ns: int | None = None
         self.rivals = 0
         self._names = resource_names
@@ -114,14 +121,18 @@ class Findings:
 
     def _read_backoff(self, found: Finding) -> None:
         ends = delay(found.time - self.now_ns)
-        message = f"its application is backing off after too many asks found no node, and is tried again {ends}"
+        message = f"its application backed off when too many asks found no node, and is tried again {ends}"
         self.obstacles.append(Obstacle(ObstacleKind.BACKOFF, message, found.queue, until_ns=found.time))
         self.changes.append(Change(ChangeKind.WAIT, "wait for the back-off to end", time_ns=found.time))
+
+    def _read_raise_backoff(self, found: Finding) -> None:
+        message = f"raise application.unschedasks.backoff of {found.queue} to {found.number}"
+        self.changes.append(Change(ChangeKind.RAISE_BACKOFF, message, found.queue, count=found.number))
 
     def _read_queue_applications(self, found: Finding) -> None:
         who, holder = _holder(found)
         (most,), (running,) = found.amounts, found.used
-        message = f"{who} is running {counted(running, 'application')} and may run {most}"
+        message = f"{who} may run {counted(most, 'application')} and is running {running:,}"
         limit: Amounts = {"applications": most}
         used: Amounts = {"applications": running}
         self.obstacles.append(Obstacle(ObstacleKind(found.kind), message, limit=limit, used=used, **holder))
@@ -137,11 +148,13 @@ class Findings:
         limit, used = ({name: amounts.get(name, 0) for name in exceeded} for amounts in (maximum, usage))
         size = {name: self._size[name] for name in exceeded}
         needed = {name: used[name] + size[name] for name in exceeded}
-        message = f"{who} has a maximum of {_spelt(limit)} and uses {_spelt(used)}, so {_spelt(size)} more do not fit"
+        bound = f"the {found.kind.partition('_')[2]} of {who}"
+        in_use = _joined([f"{format_quantity(name, used[name])} of {_spelt({name: limit[name]})}" for name in size])
+        message = f"{_spelt(size)} would exceed {bound} ({in_use} in use)"
         self.obstacles.append(
             Obstacle(ObstacleKind(found.kind), message, limit=_as_amounts(limit), used=_as_amounts(used), **holder)
         )
-        remedy = f"raise the maximum of {who} to {_spelt(needed)}"
+        remedy = f"raise {bound} to {_spelt(needed)}"
         self.changes.append(Change(ChangeKind.RAISE_MAXIMUM, remedy, resources=_as_amounts(needed), **holder))
 
     _read_user_limit = _read_group_limit = _read_queue_maximum
@@ -152,7 +165,11 @@ class Findings:
         self.changes.append(Change(ChangeKind.ADD_MEMBERS, f"add {more}", app=found.name, count=found.number))
 
     def _read_placeholder(self, found: Finding) -> None:
-        message = f"it is to replace placeholder {found.key}, which has yet to be placed"
+        message = f"its placeholder {found.key} has yet to be placed"
+        self.obstacles.append(Obstacle(ObstacleKind.PLACEHOLDER, message, app=found.name, key=found.key))
+
+    def _read_swap_ahead(self, found: Finding) -> None:
+        message = f"{found.key} has to replace a placeholder first"
         self.obstacles.append(Obstacle(ObstacleKind.PLACEHOLDER, message, app=found.name, key=found.key))
 
     def _read_unconfirmed(self, found: Finding) -> None:
@@ -162,14 +179,13 @@ class Findings:
         self.changes.append(Change(ChangeKind.CONFIRM, f"confirm {task}", **other))
 
     def _read_behind(self, found: Finding) -> None:
-        self._wait_for_job(found, ObstacleKind.BEHIND, f"{found.queue} is strict, and {found.name} is blocked ahead")
+        message = f"{found.key} of {found.name} is blocked ahead of it, and {found.queue} is strict"
+        self._wait_for_job(found, ObstacleKind.BEHIND, message)
 
     def _read_hold(self, found: Finding) -> None:
-        if found.time == INT64_MAX:
-            when = "and no estimate says when that will start"
-        else:
-            when = f"which is due to start {delay(found.time - self.now_ns)}"
-        self._wait_for_job(found, ObstacleKind.HOLD, f"it must not delay {found.name} in {found.queue}, {when}")
+        when = "has no known start" if found.time == INT64_MAX else f"is due {delay(found.time - self.now_ns)}"
+        message = f"it could delay {found.key} of {found.name}, which is first in {found.queue} and {when}"
+        self._wait_for_job(found, ObstacleKind.HOLD, message)
 
     def _wait_for_job(self, found: Finding, kind: ObstacleKind, message: str) -> None:
         until = None if found.time == INT64_MAX else found.time
@@ -190,20 +206,16 @@ class Findings:
         self.census = NodeCensus(
             total, unmatched, drained, short, reserved, lacking, too_small, tuple(self._reservations)
         )
-        causes = [f"{count:,} without enough free {name}" for name, count in lacking.items()]
-        holders = ", ".join(f"{held.node} by {held.key} of {held.app}" for held in self._reservations[:3])
-        for count, cause in (
-            (too_small, "too small even when empty"),
-            (unmatched, f"not its required node {found.node}" if found.node else "ruled out by its constraints"),
-            (drained, "drained"),
-            (reserved, f"with room but reserved ({holders})"),
-        ):
-            if count:
-                causes.append(f"{count:,} {cause}")
-        subject = "it"
-        if self._left_over:
-            subject = f"{counted(self._left_over, 'task')} of the gang once the rest are placed"
-        message = f"no node takes {subject} (of {total:,}: {', '.join(causes)})" if total else "there are no nodes"
+        if found.node:
+            message = _on_required_node(found.node, bool(found.number), self.census)
+        elif not total:
+            message = "there are no nodes"
+        elif self.gang_size > 1:
+            fitted = self.gang_size - self._left_over
+            opening = f"after {fitted:,} of its {self.gang_size:,} tasks, no node takes the next"
+            message = f"{opening if fitted else 'no node takes any of its tasks'} ({_causes(self.census)})"
+        else:
+            message = f"no node takes it ({_causes(self.census)})"
         self.obstacles.append(Obstacle(ObstacleKind.NODES, message))
 
     def _read_undrain(self, found: Finding) -> None:
@@ -218,18 +230,20 @@ class Findings:
         items = found.name.split("\1")[:-1]
         labels = dict(zip(items[::2], items[1::2], strict=True))
         capacity = self._named(found.amounts)
-        message = f"add {f'node {found.node}' if found.node else counted(found.number, 'node')} of {_spelt(capacity)}"
+        nodes = f"node {found.node}" if found.node else counted(found.number, "node")
+        message = f"add {nodes} with {_spelt(capacity)}{' each' if found.number > 1 else ''}"
         if labels:
-            message += " labelled " + ", ".join(f"{name}={value}" for name, value in labels.items())
+            message += ", labelled " + ", ".join(f"{name}={value}" for name, value in labels.items())
         fields: dict[str, Any] = {"resources": _as_amounts(capacity), "labels": labels, "count": found.number}
         self.changes.append(Change(ChangeKind.ADD_NODES, message, node=found.node or None, **fields))
 
     def _read_resubmit(self, found: Finding) -> None:
-        message = f"submit {found.key} again without its required node, which it may not use"
+        message = f"submit {found.key} again without its required node"
         self.changes.append(Change(ChangeKind.RESUBMIT, message, app=found.name, key=found.key))
 
     def _read_preemption(self, found: Finding) -> None:
         victims = tuple(self._victims)
+        self.may_preempt = bool(found.number)
         if found.name == "planned":
             message = f"it will evict {counted(len(victims), 'task')} {delay(found.time - self.now_ns)}"
             self.preemption = PreemptionOutlook(message, victims, found.time)
@@ -238,6 +252,30 @@ class Findings:
             self.preemption = PreemptionOutlook(message, victims)
         else:
             self.preemption = PreemptionOutlook(_NO_PREEMPTION[found.name])
+
+
+def _causes(census: NodeCensus) -> str:
+    counts = [(count, f"short of {name}") for name, count in census.lacking.items()]
+    counts += [
+        (census.too_small, "too small even when empty"),
+        (census.unmatched, "ruled out by its constraints"),
+        (census.drained, "drained"),
+        (census.reserved, "with room but reserved"),
+    ]
+    causes = ", ".join(f"{count:,} {cause}" for count, cause in counts if count)
+    return f"of {counted(census.total, 'node')}: {causes}"
+
+
+def _on_required_node(node: str, exists: bool, census: NodeCensus) -> str:
+    if census.too_small:
+        problem = "is too small even when empty"
+    elif census.lacking:
+        problem = f"is short of {_joined(list(census.lacking))}"
+    elif census.reserved:
+        problem = "is reserved"
+    else:
+        problem = "is ruled out by its other constraints" if exists else "does not exist"
+    return f"its required node {node} {problem}"
 
 
 def _holder(found: Finding) -> tuple[str, dict[str, Any]]:

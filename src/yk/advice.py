@@ -16,7 +16,7 @@ class ObstacleKind(StrEnum):
     USER_LIMIT = auto()
     GROUP_LIMIT = auto()
     GANG_INCOMPLETE = auto()
-    PLACEHOLDER = auto()  # its placeholder has yet to be placed; the other obstacles are that one's
+    PLACEHOLDER = auto()  # `key`, its placeholder or a task ahead, goes first; the other obstacles are that one's
     UNCONFIRMED = auto()  # a release has yet to be confirmed
     BEHIND = auto()  # a blocked job ahead of it, under strict backfill
     HOLD = auto()  # it could delay the first blocked job of a backfilling queue
@@ -31,8 +31,9 @@ class ChangeKind(StrEnum):
     ADD_NODES = auto()  # `count` of the capacity `resources`, with `labels`; named `node` if that is set
     CONFIRM = auto()  # the release of `key` of `app`
     ADD_MEMBERS = auto()  # `count` more asks to `app`
-    RESUBMIT = auto()  # `key` of `app`, without a constraint that cannot be met
+    RESUBMIT = auto()  # `key` of `app`, without the required node that it may not use
     STOP_BACKFILL = auto()  # in `queue`
+    RAISE_BACKOFF = auto()  # `application.unschedasks.backoff` of `queue`, to `count`
     WAIT = auto()  # until `time_ns`
 
 
@@ -116,7 +117,7 @@ class Explanation:
     nodes: NodeCensus | None  # set if no node takes it
     reserved_node: str | None
     preemption: PreemptionOutlook | None
-    expected_start_ns: int | None  # by the run-time estimates, with the jobs ahead in its queue going first
+    expected_start_ns: int | None  # by the run-time estimates, with the jobs ahead of it going first
     changes: tuple[Change, ...]  # together, the least that unblocks it...
     rivals: int  # ...unless one of this many other waiting asks takes the room first
 

@@ -94,7 +94,7 @@ class AdviceCalls(PartitionBase):
         except ApplicationRejectedError as rejection:
             obstacle = Obstacle(ObstacleKind.REJECTED, str(rejection))
             return DryRun(False, f"It would be rejected: {rejection}.", None, (), (), None, (obstacle,), ())
-        return _dry_run(Findings(rows, names, now), path)
+        return _dry_run(Findings(rows, names, now, batch.rows), path)
 
 
 def _dry_run(found: Findings, queue: str) -> DryRun:
@@ -115,10 +115,14 @@ def _reasons(found: Findings) -> str:
     sentences = [_listed(found.obstacles)]
     if found.reserved_node:
         sentences.append(f"It has reserved {found.reserved_node}")
-    if found.preemption:
+    if reservations := found.census.reservations if found.census else ():
+        held = ", ".join(f"{each.node} for {each.key} of {each.app}" for each in reservations[:_LISTED])
+        sentences.append(f"Reserved: {held}{', and more' if len(reservations) > _LISTED else ''}")
+    # That preemption cannot help is no news to an ask that never meant to preempt.
+    if found.preemption and (found.may_preempt or found.preemption.could_help):
         sentences.append(found.preemption.message[0].upper() + found.preemption.message[1:])
     if found.start_ns is not None:
-        sentences.append(f"By the run-time estimates, room is due {delay(found.start_ns - found.now_ns)}")
+        sentences.append(f"By the estimates, room is due {delay(found.start_ns - found.now_ns)}")
     if found.changes:
         rivals = f" ({counted(found.rivals, 'other waiting ask')} may take the room first)" if found.rivals else ""
         sentences.append(f"To unblock it: {_listed(found.changes)}{rivals}")

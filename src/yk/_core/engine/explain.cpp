@@ -73,6 +73,7 @@ void Advisor::explain_pending(Ask& ask) {
     if (ask.reservation) note_task("reserved", ask, ask.reservation->node);
     Members job{ask.awaits_placeholder() ? note_placeholders(ask) : &ask};
     if (!job[0]) return;
+    bool spare = false;
     if (app.starts_whole() && app.holding.empty()) {
         std::vector<Members> lineups = engine_.lineups(app);
         if (lineups.empty()) {
@@ -85,11 +86,14 @@ void Advisor::explain_pending(Ask& ask) {
         });
         job = fitting == lineups.end() ? lineups[0] : *fitting;
         // One beyond the minimum needs room as well, once the rest have started.
-        if (!std::ranges::count(job, &ask)) job.push_back(&ask);
+        spare = !std::ranges::count(job, &ask);
+        if (spare) job.push_back(&ask);
         note({.kind = "gang", .number = std::ssize(job)});
     }
     assess(job);
-    count_rivals(job);
+    // The rest choose their nodes without regard to it, and so are its rivals.
+    opens_everything_ |= spare;
+    count_rivals(spare ? Members{&ask} : job);
 }
 
 // Returns the ask whose placement the task is waiting for, if any.
@@ -100,6 +104,18 @@ Ask* Advisor::note_placeholders(Ask& task) {
         return nullptr;
     }
     blocked_ = opens_everything_ = true;
+    if (swaps(task)) {
+        // Only the first task of an application looks for another node than its placeholder's.
+        Ask* first = &task;
+        for (auto& [_, group] : task.app->task_groups) {
+            if (!group.replaceable.empty() && !group.waiting.empty())
+                first = std::min(first, *group.waiting.begin(), InAskOrder{});
+        }
+        if (first != &task) {
+            note_task("swap_ahead", *first, nullptr);
+            return first;
+        }
+    }
     for (Ask& ask : task.app->asks) {
         if (!ask.placeholder || ask.group != task.group) continue;
         if (ask.state == AskState::kPending && task.group->replaceable.empty()) {
@@ -116,22 +132,39 @@ Ask* Advisor::note_placeholders(Ask& task) {
 
 void Advisor::assess(const Members& job) {
     App& app = *job.front()->app;
-    check_application(app);
-    check_quotas(app, engine_.total_size(job));
+    if (!swaps(*job.front())) {
+        check_backoff(job);
+        check_application(app);
+        check_quotas(app, engine_.total_size(job));
+    }
     check_nodes(job);
-    if (!blocked_) return;
+    if (!blocked_ || job.front()->awaits_placeholder()) return;
     check_preemption(job);
     estimate_start(job);
 }
 
-void Advisor::check_application(App& app) {
-    if (app.backoff_timer.running()) {
-        opens_everything_ = true;
-        block({.kind = "backoff",
-               .name = app.name,
-               .queue = app.queue_path,
-               .time = engine_.timers_.due(app.backoff_timer)});
+// A reservation is tried even during a back-off.
+void Advisor::check_backoff(const Members& job) {
+    const Ask& first = *job.front();
+    App& app = *first.app;
+    if (!app.backoff_timer.running() || first.reservation) return;
+    opens_everything_ = true;
+    block(
+        {.kind = "backoff", .name = app.name, .queue = app.queue_path, .time = engine_.timers_.due(app.backoff_timer)});
+
+    // Waiting is no use if the asks ahead of it would start the next back-off before its turn.
+    const uint64_t threshold = app.queue->policy.backoff_asks;
+    if (threshold == 0 || app.starts_whole() || app.queue->backfills()) return;
+    uint64_t failing = 0;
+    for (Ask& ask : app.asks) {
+        failing += ask.state == AskState::kPending && Ask::before(ask, first) && !ask.requires_node() &&
+                   !engine_.obstacle(ask) && !find_places({&ask});
     }
+    if (failing < threshold) return;
+    note({.kind = "raise_backoff", .queue = app.queue_path, .number = static_cast<int64_t>(failing + 1)});
+}
+
+void Advisor::check_application(App& app) {
     for_each_quota(app, [&](const Quota& quota) {
         const bool counted = &quota == &quota.queue->quota ? app.counted_by_queue : app.counted_by_limits;
         if (app.state != AppState::kAccepted || counted || quota.has_room_for_application()) return;
@@ -164,7 +197,7 @@ void Advisor::check_preemption(const Members& job) {
     Ask& first = *job.front();
     const bool alone = job.size() == 1;
     const auto verdict = [&](const char* why, Time time = kNever) {
-        note({.kind = "preemption", .name = why, .time = time});
+        note({.kind = "preemption", .name = why, .number = first.may_preempt, .time = time});
     };
     if (first.has_preempted || !first.app->holding.empty()) return verdict("done");
     if (beyond_preemption_) return verdict("limit");
@@ -193,7 +226,7 @@ void Advisor::check_preemption(const Members& job) {
     verdict(due == kNever ? "not_allowed" : "planned", std::max(due, engine_.now_));
 }
 
-// The jobs ahead in its queue start first, in turn, and nothing else does.
+// The jobs whose holds are in its way start first, then those ahead in its queue, in turn, and nothing else does.
 void Advisor::estimate_start(const Members& job) {
     App& own = *job.front()->app;
     if (Engine::full_queue_for(own) || Engine::full_account_for(own)) return;
@@ -211,6 +244,13 @@ void Advisor::estimate_start(const Members& job) {
     }
     std::ranges::sort(apps, [](const App* a, const App* b) { return App::before(*a, *b, kLinePass); });
     Forecast forecast(engine_, endings, own);
+    Time earliest = kLongAgo;
+    if (own.backoff_timer.running() && !job.front()->reservation) earliest = engine_.timers_.due(own.backoff_timer);
+    for (const Hold* hold : in_the_way_) {
+        if (hold->app->queue == own.queue) continue;
+        if (hold->start == kLongAgo || !forecast.start(hold->members)) return;
+        earliest = std::max(earliest, hold->start);
+    }
     size_t work = 0;
     for (App* app : apps) {
         std::vector<Members> ahead;
@@ -231,8 +271,9 @@ void Advisor::estimate_start(const Members& job) {
         }
     }
     if (!forecast.start(job) || forecast.time() == kNever) return;
-    const Time backoff = own.backoff_timer.running() ? engine_.timers_.due(own.backoff_timer) : 0;
-    note({.kind = "start", .time = std::max({forecast.time(), engine_.now_, backoff})});
+    // If nothing has to end, it waits for something that estimates say nothing about, such as a reservation.
+    const Time start = std::max(forecast.time(), earliest);
+    if (start != kLongAgo) note({.kind = "start", .time = std::max(start, engine_.now_)});
 }
 
 // Waiting asks that the suggested changes might let in first.
@@ -243,12 +284,14 @@ void Advisor::count_rivals(const Members& job) {
     for (uint32_t slot = 0; blocked_ && slot < engine_.asks_.slots(); ++slot) {
         const Ask& ask = engine_.asks_[slot];
         if (ask.state != AskState::kPending || members.contains(&ask)) continue;
-        const bool neighbour = ask.app->queue == first.app->queue && !ask.reservation && !opens_everything_ &&
-                               !first.app->queue->backfills() && !(first.app->starts_whole() && ask.app == first.app);
-        if (neighbour &&
-            (ask.app == first.app ? Ask::before(first, ask) : App::before(*first.app, *ask.app, kOrdinaryPass)))
-            continue;
-        rivals += opens_everything_ || could_profit(ask);
+        const bool same_queue = ask.app->queue == first.app->queue, in_line = same_queue && ask.app->queue->backfills();
+        const Pass pass = in_line ? kLinePass : kOrdinaryPass;
+        const bool behind =
+            same_queue && (ask.app == first.app ? Ask::before(first, ask) : App::before(*first.app, *ask.app, pass));
+        const bool fellow = first.app->starts_whole() && ask.app == first.app;
+        if (behind && !in_line && !fellow && !ask.reservation && !opens_everything_) continue;
+        // One that has stood aside may come back into the line, and get the hold.
+        rivals += opens_everything_ || (in_line && !behind) || could_profit(ask);
     }
     note({.kind = "rivals", .number = rivals});
 }
