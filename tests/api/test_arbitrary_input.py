@@ -22,6 +22,7 @@ GOOD = {
     "app": "a",
     "callback": len,
     "capacity": CORE,
+    "checkpoint": Cluster().checkpoint(),
     "config": CONFIG,
     "field": "name",
     "key": "a-1",
@@ -83,6 +84,7 @@ CALLS = {
     if not name.startswith("_") and len(inspect.signature(function).parameters) > 1
 } | {
     "Scheduler": lambda _: yk.Scheduler,
+    "Scheduler.restore": lambda _: yk.Scheduler.restore,
     "ManualClock": lambda _: yk.ManualClock,
     "ManualClock.advance": lambda _: yk.ManualClock().advance,
     "ManualClock.advance_to": lambda _: yk.ManualClock().advance_to,
@@ -106,6 +108,10 @@ def attempt(cluster, name, changed):
     arguments = {key: GOOD[key] for key, parameter in parameters.items() if parameter.default is parameter.empty}
     if name == "add_application":
         arguments |= {"queue": "root.a", "name": f"app{cluster.events(limit=10**6).next_id}"}
+    if name == "dry_run":
+        arguments |= {"queue": "root.a"}
+    if name == "explain":
+        arguments |= {"key": "a-2"}
     before = cluster.snapshot()
     try:
         result = call(**arguments | changed)

@@ -36,6 +36,7 @@ def test_an_applications_life_is_told_in_order():
         "NODE REMOVE NODE_ALLOC n1 x-1",
         "USERGROUP REMOVE UG_USER_RESOURCE sue root.a",
         "APP REMOVE ALLOC_CANCEL x x-1",
+        "APP REMOVE REQUEST_CANCEL x x-1",
         "APP SET APP_COMPLETING x",
     ]
     assert recorded(cluster, lambda: cluster.step(30)) == [

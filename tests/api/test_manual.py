@@ -18,7 +18,7 @@ def page(name):
     return (DOCS / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["api.md", "events.md"])
+@pytest.mark.parametrize("name", ["api.md", "batch.md", "events.md", "explain.md"])
 def test_a_pages_examples_print_what_their_comments_show(name, tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", page(name), re.DOTALL))
     expected = re.findall(r"# => (.*)", program)
@@ -31,6 +31,10 @@ def test_every_call_is_in_the_manual():
     calls = [name for name, _ in inspect.getmembers(yk.Scheduler, inspect.isfunction) if not name.startswith("_")]
     text = page("api.md") + page("events.md")
     assert [name for name in calls if not re.search(rf"`{name}[(`]", text)] == []
+
+
+def test_every_kind_of_obstacle_and_change_is_in_the_manual():
+    assert [kind for kind in (*yk.ObstacleKind, *yk.ChangeKind) if f"`{kind}`" not in page("explain.md")] == []
 
 
 def test_every_kind_of_event_is_in_the_manual():

@@ -101,9 +101,31 @@ def test_a_snapshot_describes_each_ask(cluster):
     snapshot = cluster.snapshot()
     asks = by("key", snapshot.asks)
     assert snapshot.time_ns == SECOND
-    assert asks["b-p"] == yk.Ask("b", "b-p", "Running", "n2", {"vcore": 1}, 3, True, "g", SECOND, asks["b-p"].row)
+    held = asks["b-p"]
+    assert (held.app, held.state, held.node, held.resources) == ("b", "Running", "n2", {"vcore": 1})
+    assert (held.priority, held.placeholder, held.task_group) == (3, True, "g")
+    assert (held.created_ns, held.started_ns, held.expected_end_ns) == (SECOND, SECOND, None)
     assert (asks["a-1"].state, asks["a-1"].node, asks["a-1"].task_group) == (yk.AskState.PENDING, None, None)
     assert (asks["pod"].state, asks["pod"].app) == (yk.AskState.FOREIGN, None)
+
+
+def test_an_ask_is_examined_by_schedule_and_expected_to_end_by_its_estimate(cluster):
+    cluster.ask("b-1", size=0.5, estimate_s=60)
+    assert not by("key", cluster.snapshot().asks)["b-1"].examined
+    cluster.step(1)
+    ask = by("key", cluster.snapshot().asks)["b-1"]
+    assert (ask.examined, ask.expected_end_ns) == (True, 61 * SECOND)
+
+
+def test_the_cheap_readers_and_narrowed_snapshots_agree_with_a_whole_one(cluster):
+    cluster.step()
+    whole = cluster.snapshot()
+    assert (cluster.nodes(), cluster.usage()) == (whole.nodes, whole.usage)
+    for field in ("name", "queue", "user", "state"):
+        assert cluster.standings().column(field) == whole.applications.column(field)
+    assert cluster.snapshot(app="a").applications == [cluster.application("a")]
+    assert list(cluster.snapshot(node="n2").asks) == [ask for ask in whole.asks if ask.node == "n2"]
+    assert cluster.snapshot(app="unknown").asks == []
 
 
 def test_results_read_late_show_the_time_when_they_were_taken(cluster):

@@ -1,0 +1,111 @@
+"""Makes the changes that an explanation suggests, as an operator would: through the configuration and public calls."""
+
+import json
+
+from support import by
+
+import yk
+from yk import ChangeKind
+
+
+class NotInTheFile(Exception):
+    """The change is to a queue that the configuration does not describe, and that no tag reaches either."""
+
+
+def make_changes(scheduler, changes):
+    """`scheduler` is a `Copy`."""
+    document = json.loads(scheduler.config.text)
+    edits = [change for change in changes if change.kind in _EDITS]
+    tagged = [change for change in edits if _is_set_by_tags(scheduler, change)]
+    for change in edits:
+        if change not in tagged:
+            _EDITS[change.kind](_queue_in(document, change.queue), change)
+    if edits:
+        scheduler.reload(yk.Config.parse(json.dumps(document)))
+    for change in tagged:
+        _raise_by_tag(scheduler, change)
+    for change in changes:
+        if change.kind in _CALLS:
+            _CALLS[change.kind](scheduler, change)
+
+
+def _queue_in(document, path):
+    queue = document["partitions"][0]
+    for name in path.split("."):
+        queue = next((child for child in queue.get("queues", []) if child["name"] == name), None)
+        if queue is None:
+            raise NotInTheFile(path)
+    return queue
+
+
+def _limit_in(queue, change):
+    kind, name = ("users", change.user) if change.user else ("groups", change.group)
+    return next(limit for wanted in (name, "*") for limit in queue["limits"] if wanted in limit.get(kind, []))
+
+
+def _raise_maximum(queue, change):
+    bounds = _limit_in(queue, change)["maxresources"] if change.user or change.group else queue["resources"]["max"]
+    bounds.update(change.resources)
+
+
+def _raise_max_applications(queue, change):
+    (_limit_in(queue, change) if change.user or change.group else queue)["maxapplications"] = change.count
+
+
+def _stop_backfill(queue, change):
+    queue.setdefault("properties", {})["yk.backfill"] = "off"
+
+
+def _raise_backoff(queue, change):
+    queue.setdefault("properties", {})["application.unschedasks.backoff"] = str(change.count)
+
+
+def _is_set_by_tags(scheduler, change):
+    return change.kind is ChangeKind.RAISE_MAXIMUM and by("path", scheduler.queues())[change.queue].dynamic
+
+
+def _raise_by_tag(scheduler, change):
+    quota = {"resources": {"vcore": {"value": 1000 * change.resources["vcore"]}}}
+    try:
+        tags = {"namespace.resourcequota": json.dumps(quota)}
+        scheduler.add_application("tagger", queue=change.queue, user="root", tags=tags)
+    except yk.ApplicationRejectedError:
+        raise NotInTheFile(change.queue) from None
+    scheduler.remove_application("tagger")
+
+
+def _add_nodes(scheduler, change):
+    first = len(scheduler.snapshot().nodes)
+    for number in range(first, first + change.count):
+        scheduler.add_node(change.node or f"added{number}", change.resources, labels=change.labels)
+
+
+def _add_members(scheduler, change):
+    first = len(scheduler.snapshot().asks)
+    keys = [f"added{number}" for number in range(first, first + change.count)]
+    assert scheduler.add_asks(change.app, keys, {"vcore": 1}) == []
+
+
+def _resubmit(scheduler, change):
+    ask = next(ask for ask in scheduler.snapshot().asks if (ask.app, ask.key) == (change.app, change.key))
+    options = {name: getattr(ask, name) for name in ("priority", "placeholder", "task_group", "created_ns")}
+    scheduler.release(ask.app, ask.key)
+    scheduler.add_ask(ask.app, ask.key, ask.resources, **options)
+
+
+_EDITS = {
+    ChangeKind.RAISE_MAXIMUM: _raise_maximum,
+    ChangeKind.RAISE_MAX_APPLICATIONS: _raise_max_applications,
+    ChangeKind.STOP_BACKFILL: _stop_backfill,
+    ChangeKind.RAISE_BACKOFF: _raise_backoff,
+}
+_CALLS = {
+    ChangeKind.RESIZE_NODE: lambda scheduler, change: scheduler.resize_node(change.node, change.resources),
+    ChangeKind.UNDRAIN_NODE: lambda scheduler, change: scheduler.undrain_node(change.node),
+    ChangeKind.ADD_NODES: _add_nodes,
+    ChangeKind.CONFIRM: lambda scheduler, change: scheduler.confirm(change.app, change.key),
+    ChangeKind.ADD_MEMBERS: _add_members,
+    ChangeKind.RESUBMIT: _resubmit,
+    ChangeKind.WAIT: lambda scheduler, change: scheduler.clock.advance_to(change.time_ns),
+}
+assert _EDITS.keys() | _CALLS.keys() == set(ChangeKind)
