@@ -12,6 +12,7 @@ from yk.errors import InvalidInputError
 
 VERSION = 1
 MAX_LINE_BYTES = 16 << 20
+_MAX_JOURNAL_LINE_BYTES = 1 << 30  # it holds whatever the service accepted, such as very long tags
 _RUN_LINES = 4096
 
 Milliseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
@@ -181,10 +182,12 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
     """
     run: list[Line] = []
     previous: Line | None = None
-    is_journal = False
-    for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-        if len(text) > MAX_LINE_BYTES:
-            raise ScenarioError(f"line {number}: longer than {MAX_LINE_BYTES >> 20} MiB")
+    is_journal, limit = False, MAX_LINE_BYTES
+    number = 0
+    while text := file.readline(limit + 1):
+        number += 1
+        if len(text) > limit:
+            raise ScenarioError(f"line {number}: longer than {limit >> 20} MiB")
         try:
             line: Line = _decode(text if number > 1 else text.removeprefix(codecs.BOM_UTF8))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -199,6 +202,7 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
                 raise ScenarioError(f"line {number}: {problem}")
             if previous is None:
                 is_journal = not isinstance(line, LoadConfig) or line.journal
+                limit = _MAX_JOURNAL_LINE_BYTES if is_journal else limit
             if run:
                 yield run
                 run = []

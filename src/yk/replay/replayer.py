@@ -1,9 +1,10 @@
 """Applies a scenario's lines to a scheduler, through the public API."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import yk
@@ -34,7 +35,8 @@ class Replayer:
         self._states: dict[str, str] = {}
         self._explained: dict[str, yk.Explanation] = {}
         self._dry_runs: dict[str, yk.DryRun] = {}
-        self._unconfirmed: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)  # keys and apps, by partition
+        # Keys and applications, by partition. Not a set: in the order of arrival they are quick to sort.
+        self._unconfirmed: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
 
     @property
     def scheduler(self) -> yk.Scheduler:
@@ -95,8 +97,8 @@ class Replayer:
             self._released.append(zip(keys, releases.column("reason"), strict=True))
             awaited = releases.column("needs_confirmation")
             if awaited.any():
-                rows = zip(keys, releases.column("app"), awaited.tolist(), strict=True)
-                self._unconfirmed[self._partition.name].update((key, app) for key, app, needed in rows if needed)
+                rows = compress(zip(keys, releases.column("app"), strict=True), awaited.tolist())
+                self._unconfirmed[self._partition.name].update(dict.fromkeys(rows))
         if changes := decisions.state_changes:
             self._states.update(zip(changes.column("app"), changes.column("state"), strict=True))
 
@@ -129,7 +131,9 @@ class Replayer:
         for name, partition in self._partitions.items():
             asks = partition.snapshot().asks
             rows = zip(asks.column("key"), asks.column("app"), asks.column("state"), strict=True)
-            self._unconfirmed[name].update((key, app) for key, app, state in rows if state is yk.AskState.RELEASING)
+            self._unconfirmed[name].update(
+                {(key, app): None for key, app, state in rows if state is yk.AskState.RELEASING}
+            )
 
     def _start_over(self, scheduler: yk.Scheduler) -> None:
         self._scheduler = self._partition = scheduler
@@ -144,9 +148,10 @@ class Replayer:
         self._partition = self._partitions[self._partition.name]
 
     def _use_partition(self, line: lines.UsePartition) -> None:
-        if line.partition.lower() not in self._partitions:
+        by_name = {name.lower(): partition for name, partition in self._partitions.items()}
+        if line.partition.lower() not in by_name:
             raise ScenarioError(f"there is no partition {line.partition!r}")
-        self._partition = self._partitions[line.partition.lower()]
+        self._partition = by_name[line.partition.lower()]
 
     def _set_clock(self, line: lines.SetClock) -> None:
         self._move_clock(min(line.t * _MILLISECOND_NS + line.ns, MAX_TIME_NS))
@@ -299,16 +304,20 @@ class Replayer:
 
     def _confirm(self, run: Sequence[lines.Confirm]) -> None:
         unconfirmed = self._unconfirmed[self._partition.name]
-        for is_single, group in groupby(run, lambda line: line.key is not None):
-            for rows in [[(line.key or "", line.app or "") for line in group]] if is_single else self._awaited(group):
-                unconfirmed.difference_update(rows)
-                self._partition.confirm_many([app for _, app in rows], [key for key, _ in rows])
+        for names_a_key, group in groupby(run, lambda line: line.key is not None):
+            if names_a_key:
+                rows = [(line.key or "", line.app or "") for line in group]
+                for row in rows:
+                    unconfirmed.pop(row, None)
+                self._confirm_rows(rows)
+                continue
+            for _ in group:
+                self._collect()
+                self._confirm_rows(sorted(unconfirmed, key=itemgetter(0)))
+                unconfirmed.clear()
 
-    def _awaited(self, run: Iterable[lines.Confirm]) -> Iterator[list[tuple[str, str]]]:
-        """For each line, all that then awaits confirmation."""
-        for _ in run:
-            self._collect()
-            yield sorted(self._unconfirmed[self._partition.name])
+    def _confirm_rows(self, rows: Sequence[tuple[str, str]]) -> None:
+        self._partition.confirm_many([app for _, app in rows], [key for key, _ in rows])
 
 
 _BATCHED: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {

@@ -232,6 +232,7 @@ class Service(Inputs):
         """One pass over each partition that needs it. Returns how long to sleep; None is until woken."""
         state = self._state
         if any(listener.full for listener in self._listeners):
+            self._bound_journal()
             return None
         for name, partition in state.partitions.items():
             if self._has_work(name):

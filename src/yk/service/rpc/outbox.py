@@ -38,6 +38,7 @@ class Outbox:
         self._sent: deque[bytes] = deque()
         self._unsent: deque[bytes] = deque()
         self._sent_bytes = self._unsent_bytes = 0
+        self._ever_sent = 0
         self._reader: Reader | None = None
         self._farewell: CallRefusedError | None = None
 
@@ -76,7 +77,7 @@ class Outbox:
                     "register again and report what is running",
                 )
             self._evict(CallRefusedError(StatusCode.ABORTED, f"a newer {self.name} stream has taken over"))
-            self._reader = Reader(cancel, self.published if received is None else 0)
+            self._reader = Reader(cancel, self._ever_sent if received is None else 0)
             start = oldest if received is None else received
             while self._next_number > start:
                 self._unsent.appendleft(message := self._sent.pop())
@@ -97,6 +98,7 @@ class Outbox:
                 raise self._farewell
             reader.sending = True
             is_repeat = self._next_number < reader.repeats_until
+            self._ever_sent = max(self._ever_sent, self._next_number + 1)
             return self._advance(), is_repeat
 
     def end(self, reader: Reader, refusal: CallRefusedError) -> None:

@@ -45,6 +45,11 @@ class Requests:
         name = name.rpartition("]")[2] if name.startswith("[") else name
         return self._service.partition(name) if name else self._service
 
+    def forget_removed_partitions(self) -> None:
+        """Their pending asks ended without a decision."""
+        for name in self.live.keys() - {partition.name for partition in self._service.scheduler.config.partitions}:
+            del self.live[name]
+
     def apply_nodes(self, request: si.NodeRequest) -> list[Verdict]:
         verdicts: list[Verdict] = []
         for (partition, creates), group in groupby(request.nodes, _node_batch):

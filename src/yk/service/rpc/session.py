@@ -118,5 +118,6 @@ class Session:
                 raise reader.refusal
             # A key may be used again, so the end of its last use is answered before the next begins.
             self._service.collect()
+            self._requests.forget_removed_partitions()
             yield self.outboxes[stream]
             self.outboxes[stream].count_request()
