@@ -5,7 +5,7 @@ PIP := $(BIN)/pip --disable-pip-version-check install --quiet
 CPP := $(shell find src -name '*.cpp' -o -name '*.hpp')
 SANITIZED := build/sanitized
 
-.PHONY: run test test-ldap test-sanitized test-wheel fuzz lint format bench bench-compare build clean
+.PHONY: run test test-ldap test-browser test-sanitized test-wheel fuzz lint format bench bench-compare build clean
 
 run: build
 	$(BIN)/yk simulate
@@ -17,12 +17,16 @@ test: build .venv/.extra-test
 test-ldap: build .venv/.extra-test .venv/.extra-ldap
 	$(BIN)/pytest -m ldap tests/admission
 
+# Needs the program chromium.
+test-browser: build .venv/.extra-test .venv/.extra-browser
+	$(BIN)/pytest -m browser tests/service/dashboard
+
 # The engine's tests under AddressSanitizer and UndefinedBehaviorSanitizer. Python itself leaks by design.
 test-sanitized: .venv/.extra-test
 	YK_SANITIZE=1 $(BIN)/python setup.py --quiet build --build-lib $(SANITIZED)
 	PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	YK_SANITIZE=1 $(BIN)/pytest --capture=sys tests/engine tests/api tests/conformance
+	YK_SANITIZE=1 $(BIN)/pytest --capture=sys tests/engine tests/api tests/batch tests/conformance
 
 # Builds a wheel from the sdist, and runs it in an empty environment.
 test-wheel: .venv/.tools
@@ -37,6 +41,14 @@ test-wheel: .venv/.tools
 STEPS ?= 1000000
 fuzz: build .venv/.extra-test
 	YK_FUZZ_STEPS=$(STEPS) $(BIN)/pytest -s tests/engine/test_state_machine.py
+
+bench: build .venv/.extra-test
+	YK_BENCH=1 $(BIN)/pytest benchmarks -q --benchmark-only --benchmark-quiet $(OPTIONS)
+
+# Fails if the working tree is slower than REVISION.
+REVISION ?= HEAD
+bench-compare: build
+	$(BIN)/python benchmarks/compare_revisions.py $(REVISION) $(OPTIONS)
 
 lint: .venv/.extra-lint
 	$(BIN)/ruff check .

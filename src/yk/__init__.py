@@ -1,6 +1,6 @@
 """yk: a cluster resource scheduler that makes Apache YuniKorn's decisions. Only the names listed here are public."""
 
-from yk.admission import LdapResolver
+from yk.admission import GroupLookup, LdapResolver
 from yk.advice import (
     Change,
     ChangeKind,
@@ -39,6 +39,7 @@ from yk.records import (
     Release,
     ReleaseReason,
     Reservation,
+    Standing,
     StateChange,
     TaskGroup,
     Usage,
@@ -71,6 +72,7 @@ __all__ = [
     "EventPage",
     "EventType",
     "Explanation",
+    "GroupLookup",
     "InvalidInputError",
     "InvariantError",
     "LdapResolver",
@@ -92,6 +94,7 @@ __all__ = [
     "Rows",
     "Scheduler",
     "Snapshot",
+    "Standing",
     "StateChange",
     "Subscription",
     "TaskGroup",

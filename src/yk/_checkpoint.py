@@ -1,6 +1,6 @@
 """The envelope of a checkpoint: MessagePack under zlib, whose checksum catches damage.
 
-Journals store checkpoints. Any change here or in engine/checkpoint.hpp needs a new `VERSION`, and a way to read the old.
+Journals store checkpoints. A change here or in engine/checkpoint.hpp needs a new `VERSION`, and a way to read the old.
 """
 
 import zlib

@@ -13,9 +13,9 @@ from yk.quantity import INT64_MAX
 from yk.resources import ResourceTable
 
 _Names: TypeAlias = tuple[str, ...]
-Reader: TypeAlias = Callable[[NDArray[Any], _Names], Any]
+Reader: TypeAlias = Callable[[Any, _Names], Any]
 
-_END_OF_ROW, _END_OF_ITEM = "\0", "\1"
+_END_OF_ITEM, _END_OF_TERM = "\1", "\2"
 
 _DETAILS = {
     0: "DETAILS_NONE",
@@ -61,18 +61,24 @@ _DETAILS = {
 }
 
 
-def _texts(raw: NDArray[np.uint8], _: _Names) -> list[str]:
-    texts = str(raw.data, "utf-8").split(_END_OF_ROW)
-    texts.pop()
-    return texts
+def _texts(raw: list[str], _: _Names) -> list[str]:
+    return raw
 
 
-def _items(raw: NDArray[np.uint8], names: _Names) -> list[tuple[str, ...]]:
-    return [tuple(text.split(_END_OF_ITEM)[:-1]) for text in _texts(raw, names)]
+def _items(raw: list[str], _: _Names) -> list[tuple[str, ...]]:
+    return [tuple(text.split(_END_OF_ITEM)[:-1]) for text in raw]
 
 
-def _labels(raw: NDArray[np.uint8], names: _Names) -> list[dict[str, str]]:
+def _labels(raw: list[str], names: _Names) -> list[dict[str, str]]:
     return [dict(zip(items[::2], items[1::2], strict=True)) for items in _items(raw, names)]
+
+
+def _selectors(raw: list[str], _: _Names) -> list[dict[str, tuple[str, ...]]]:
+    def read(text: str) -> dict[str, tuple[str, ...]]:
+        terms = (term.split(_END_OF_ITEM)[:-1] for term in text.split(_END_OF_TERM)[:-1])
+        return {label: tuple(values) for label, *values in terms}
+
+    return [read(text) if text else {} for text in raw]
 
 
 def _seconds(raw: NDArray[np.float64], names: _Names) -> list[dict[str, float]]:
@@ -82,7 +88,7 @@ def _seconds(raw: NDArray[np.float64], names: _Names) -> list[dict[str, float]]:
     ]
 
 
-def _histories(raw: NDArray[np.uint8], names: _Names) -> list[tuple[tuple[records.ApplicationState, int], ...]]:
+def _histories(raw: list[str], names: _Names) -> list[tuple[tuple[records.ApplicationState, int], ...]]:
     states = list(records.ApplicationState)
     return [
         tuple((states[int(state)], int(time)) for state, time in zip(items[::2], items[1::2], strict=True))
@@ -90,7 +96,7 @@ def _histories(raw: NDArray[np.uint8], names: _Names) -> list[tuple[tuple[record
     ]
 
 
-def _task_groups(raw: NDArray[np.uint8], names: _Names) -> list[tuple[records.TaskGroup, ...]]:
+def _task_groups(raw: list[str], names: _Names) -> list[tuple[records.TaskGroup, ...]]:
     def read(items: tuple[str, ...]) -> records.TaskGroup:
         asked, replaced, timed_out, *size = map(int, items[1:])
         return records.TaskGroup(items[0], asked, replaced, timed_out, to_mappings(names, np.array([size]), 0)[0])
@@ -106,9 +112,10 @@ def _numbered(members: Mapping[int, object]) -> Reader:
 # For a record's field.
 _VALUES: dict[object, Reader] = {
     str: _texts,
-    str | None: lambda raw, names: [text or None for text in _texts(raw, names)],
+    str | None: lambda raw, _: [text or None for text in raw],
     tuple[str, ...]: _items,
     dict[str, str]: _labels,
+    dict[str, tuple[str, ...]]: _selectors,
     int: lambda raw, _: raw.tolist(),
     int | None: lambda raw, _: [None if number == INT64_MAX else number for number in raw.tolist()],
     bool: lambda raw, _: raw.astype(bool).tolist(),

@@ -128,11 +128,24 @@ class Application(Record, frozen=True):
     placeholder_resource_seconds: AmountSeconds
     rejection: str | None
     limited_group: str | None  # the group whose limits apply; "*" for the wildcard
+    backoff_until_ns: int | None
     priority: int  # of its first pending ask; -2**31 with none
     min_members: int
     peak: Amounts
     history: tuple[tuple[ApplicationState, int], ...]  # up to 32 changes of state, each with its time
     task_groups: tuple[TaskGroup, ...]
+
+
+class Standing(Record, frozen=True):
+    """An application in brief. The two flags say whether it takes a place under `maxapplications`."""
+
+    name: str
+    queue: str
+    user: str
+    state: ApplicationState
+    limited_group: str | None
+    counted_by_queue: bool
+    counted_by_limits: bool
 
 
 class Ask(Record, frozen=True):
@@ -146,7 +159,11 @@ class Ask(Record, frozen=True):
     task_group: str | None
     originator: bool
     required_node: str | None
+    node_selector: dict[str, tuple[str, ...]]
     release_reason: ReleaseReason | None
+    examined: bool  # a `schedule()` has run since it arrived
+    has_preempted: bool
+    replaced_placeholder: bool
     created_ns: int
     started_ns: int | None  # or when it was last resized
     expected_end_ns: int | None

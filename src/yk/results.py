@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from yk.errors import Error
 from yk.records import Allocation, Application, Ask, Event, Node, Queue, Release, Reservation, StateChange, Usage
 from yk.resources import ResourceTable
 from yk.rows import Rows
 
 
-@dataclass(frozen=True, slots=True)
-class Decisions:
+class Decisions(Struct, frozen=True):  # not a dataclass, which takes a microsecond to make
     """Everything decided since the previous `schedule()`, by it or by timers and other calls in between."""
 
     allocations: Rows[Allocation]

@@ -28,7 +28,7 @@ class Rows(Sequence[R]):
 
     def column(self, field: str) -> Any:
         """One field of every record: numbers and flags as an array, amounts as a `ResourceTable`, else a list."""
-        reader = column_readers(self._kind).get(check_name(field, "a field's name"))
+        reader = column_readers(self._kind).get(field if type(field) is str else check_name(field, "a field's name"))
         if reader is None:
             fields = ", ".join(self._kind.__struct_fields__)
             raise InvalidInputError(f"{self._kind.__name__} has no field {field!r}; it has {fields}")
@@ -60,6 +60,12 @@ class Rows(Sequence[R]):
 
     def __eq__(self, other: object) -> bool:
         return self._built() == list(other) if isinstance(other, Rows | list | tuple) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._table is None:
+            return Rows, (self._kind, None)
+        rows, columns, names = self._table
+        return Rows, (self._kind, (rows, {field: columns[field] for field in self._kind.__struct_fields__}, names))
 
     def __repr__(self) -> str:
         return repr(self._built()) if len(self) <= 10 else f"<{len(self)} rows of {self._kind.__name__}>"

@@ -77,9 +77,10 @@ class Scheduler(Partition):
         wanted = check_name(name, "a partition's name").lower()
         with self._reload_lock:
             names = [partition.name for partition in self._config.partitions]
-            if wanted not in names:
-                raise NotFoundError(f"there is no partition {name!r}; there is {', '.join(names)}")
-            return self._others.get(wanted, self)
+            for known in names:
+                if known.lower() == wanted:
+                    return self._others.get(known, self)
+        raise NotFoundError(f"there is no partition {name!r}; there is {', '.join(names)}")
 
     def reload(self, config: Config) -> None:
         """Apply a new configuration to every partition, or raise and apply none.
@@ -131,8 +132,11 @@ class Scheduler(Partition):
     ) -> Self:
         """A scheduler that, given the same input, decides as the one that made the checkpoint would."""
         state = unseal(checkpoint)
-        config = Config.parse(state.config, "the checkpoint")
-        wanted = _partitions_of(config)
+        try:
+            config = Config.parse(state.config, "its configuration")
+            wanted = _partitions_of(config)
+        except ConfigError as error:
+            raise damaged(error) from None
         if state.partitions.keys() != wanted.keys():
             raise damaged("its partitions are not those of its configuration")
         scheduler = cls.__new__(cls)
@@ -145,7 +149,8 @@ class Scheduler(Partition):
         for name, saved in state.partitions.items():
             partition = scheduler._others.get(name, scheduler)
             try:
-                partition._engine.restore(Engine.Spec(wanted[name]), to_stored_order(saved.numbers), saved.texts)
+                texts = saved.texts.decode()
+                partition._engine.restore(Engine.Spec(wanted[name]), to_stored_order(saved.numbers), texts)
             except (ValueError, InvariantError) as error:
                 raise damaged(error) from None
             partition._admission.inheritance.adopt(saved.departed_queues)

@@ -91,7 +91,8 @@ class TestAnAskIsOnOneNodeAndChargedOnce:
         before = cluster.snapshot()
         cluster.step(30)
         after = cluster.snapshot()
-        assert (after.nodes, after.queues, after.asks) == (before.nodes, before.queues, before.asks)
+        assert (after.nodes, after.queues) == (before.nodes, before.queues)
+        assert after.asks == [replace(ask, examined=True) for ask in before.asks]
 
 
 def outgrow_the_quota_and_wait(cluster):
@@ -272,7 +273,7 @@ def busy():
 def accounts(snapshot):
     return (
         [replace(node, row=0) for node in snapshot.nodes],
-        snapshot.queues,
+        [replace(each, started_total=0, ended_total=0) for each in snapshot.queues],  # history, not accounts
         snapshot.usage,
         {app.name: (app.allocated, app.placeholders, app.pending) for app in snapshot.applications},
     )

@@ -2,10 +2,11 @@
 
 from yk.admission.admission import Admission
 from yk.admission.ldap import LdapResolver
-from yk.admission.model import GroupResolver, Identity, Placement, QueueLookup, QueueStatus, TagQuota
+from yk.admission.model import GroupLookup, GroupResolver, Identity, Placement, QueueLookup, QueueStatus, TagQuota
 
 __all__ = [
     "Admission",
+    "GroupLookup",
     "GroupResolver",
     "Identity",
     "LdapResolver",

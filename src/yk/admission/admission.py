@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from yk.admission.groups import GroupCache, os_groups
 from yk.admission.inheritance import Inheritance
 from yk.admission.ldap import LdapResolver
-from yk.admission.model import GroupResolver, Identity, Placement, QueueLookup
+from yk.admission.model import GroupLookup, GroupResolver, Identity, Placement, QueueLookup
 from yk.admission.placement import Placer
 from yk.admission.tags import is_forced
 from yk.config.model import PartitionConfig
@@ -50,17 +50,21 @@ class Admission:
     def inheritance(self) -> Inheritance:
         return self._placer.inheritance
 
-    def identify(self, user: str, groups: Sequence[str], tags: Mapping[str, str]) -> Identity:
+    def look_up(self, user: str) -> GroupLookup:
+        """May block on the resolver."""
+        cache = self._group_cache
+        return GroupLookup((user,)) if cache is None else GroupLookup(*cache.resolve(user)[:2])
+
+    def identify(
+        self, user: str, groups: Sequence[str], tags: Mapping[str, str], looked_up: GroupLookup | None = None
+    ) -> Identity:
         """The user with the groups given, or else the resolver's. May block on the resolver."""
         if not user:
             if is_forced(tags):
                 return _ANONYMOUS
             raise ApplicationRejectedError("the application has no user")
         if not groups:
-            cache = self._group_cache
-            if cache is None:
-                return Identity(user, (user,))
-            resolution = cache.resolve(user)
+            resolution = looked_up or self.look_up(user)
             if resolution.failure is None:
                 return Identity(user, resolution.groups)
             if not is_forced(tags):

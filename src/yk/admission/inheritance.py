@@ -39,6 +39,10 @@ class Inheritance:
         self._configured = {path: inherited[path] for path in configured}
         self._departed = {path: inherited[path] for path in departed}
 
+    @property
+    def has_departed(self) -> bool:
+        return bool(self._departed)
+
     def departed(self) -> list[QueueConfig]:
         return [replace(self._queues[path], children=(), limits=()) for path in self._departed]
 

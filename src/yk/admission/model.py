@@ -19,6 +19,13 @@ QueueLookup = Callable[[str], tuple[bool, bool, bool] | None]
 GroupResolver = Callable[[str], Sequence[str]]
 
 
+class GroupLookup(NamedTuple):
+    """What the resolver said of a user."""
+
+    groups: tuple[str, ...]
+    failure: str | None = None
+
+
 class Identity(NamedTuple):
     user: str
     groups: tuple[str, ...]

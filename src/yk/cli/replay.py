@@ -39,10 +39,9 @@ def _run(scenario: BinaryIO, out: BinaryIO) -> dict[str, float]:
     seconds = {"ingest_s": 0.0, "schedule_s": 0.0}
     for run in read_runs(scenario):
         start = perf_counter()
-        answer = replayer.apply(run)
-        seconds["ingest_s" if answer is None else "schedule_s"] += perf_counter() - start
-        if answer is not None:
-            out.write(msgspec.json.encode(answer) + b"\n")
+        scheduled = replayer.step(run)
+        seconds["schedule_s" if scheduled else "ingest_s"] += perf_counter() - start
+        if scheduled:
+            out.write(msgspec.json.encode(replayer.answer()) + b"\n")
             out.flush()
-            del answer  # freeing it is part of printing, not of the next line
     return seconds

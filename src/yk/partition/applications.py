@@ -5,6 +5,7 @@ from typing import Literal
 
 from yk._core._records import Batch, as_rows, check_name, check_number, pack_names
 from yk._refusals import Status, error_for
+from yk.admission import GroupLookup
 from yk.clock import MAX_TIME_NS, to_ns
 from yk.errors import ApplicationRejectedError, InvalidInputError
 from yk.partition.base import NOW, PartitionBase
@@ -31,12 +32,14 @@ class ApplicationCalls(PartitionBase):
         placeholder_timeout_s: float = _DEFAULT_TIMEOUT_S,
         min_members: int = 0,
         created_ns: int | None = None,
+        looked_up: GroupLookup | None = None,
     ) -> str:
         """Admit an application, and return the queue that the placement rules chose.
 
         A gang gives the total size of its placeholders as `placeholder_ask`. If they are not all placed within
         `placeholder_timeout_s` of the first, a "Hard" gang fails and a "Soft" one goes on without them.
         A gang without placeholders gives `min_members`: that many of its asks start in one step, or none does.
+        `looked_up`, from `look_up_groups`, stands in for the resolver.
         Raises `ApplicationRejectedError` with the reason, or `AlreadyExistsError`.
         """
         check_name(name, "an application's name")
@@ -50,9 +53,12 @@ class ApplicationCalls(PartitionBase):
         timeout_ns = _timeout_ns(placeholder_timeout_s)
         created = NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS)
 
-        engine = self._engine
+        if looked_up is not None:
+            _check_lookup(looked_up)
+
+        engine, path, packed_groups = self._engine, "", None
         try:
-            identity = self._admission.identify(user, groups, tags)
+            identity = self._admission.identify(user, groups, tags, looked_up)
             packed_groups = pack_names(identity.groups, "a group's name")
             with self._admission_lock:
                 now = self._now_ns()
@@ -69,8 +75,13 @@ class ApplicationCalls(PartitionBase):
                         break
             raise error_for(status, app=name, queue=path)
         except ApplicationRejectedError as rejection:
-            engine.record_rejection(self._now_ns(), name, queue or "", user, _printable(str(rejection)))
+            packed_groups = packed_groups or pack_names(groups, "a group's name")
+            engine.record_rejection(self._now_ns(), name, path, user, packed_groups, _printable(str(rejection)))
             raise
+
+    def look_up_groups(self, user: str) -> GroupLookup:
+        """Ask the resolver, or its cache, ahead of `add_application`. Holds no lock, however long that takes."""
+        return self._admission.look_up(check_name(user, "a user's name"))
 
     def remove_application(self, name: str) -> bool:
         """End the application and all that it holds, and forget it. False if there is none of that name."""
@@ -91,6 +102,13 @@ def check_submitter(
     if not isinstance(tags, Mapping) or not all(isinstance(text, str) for tag in tags.items() for text in tag):
         raise InvalidInputError("tags must be a mapping of strings to strings")
     return names, tags
+
+
+def _check_lookup(lookup: object) -> None:
+    if not (
+        isinstance(lookup, GroupLookup) and isinstance(lookup.groups, tuple) and isinstance(lookup.failure, str | None)
+    ):
+        raise InvalidInputError("looked_up must be a GroupLookup of a tuple of groups and an optional failure")
 
 
 def _base_units(resources: Resources) -> dict[str, int]:

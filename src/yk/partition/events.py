@@ -23,6 +23,10 @@ class EventCalls(PartitionBase):
         events = Rows(Event, table)
         return EventPage(events, first - start, first + len(events))
 
+    def event_range(self) -> tuple[int, int]:
+        """The id of the oldest event that the ring holds, and of the next to come."""
+        return self._engine.event_range()
+
     def subscribe(self, callback: Callable[[EventPage], object]) -> Subscription:
         """Call `callback` on a thread of its own with the events from now on, a page at a time.
 

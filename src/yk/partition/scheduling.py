@@ -11,6 +11,8 @@ from yk.records import Allocation, Release, StateChange
 from yk.results import Decisions
 from yk.rows import Rows
 
+_NO_ALLOCATIONS, _NO_RELEASES, _NO_STATE_CHANGES = Rows(Allocation, None), Rows(Release, None), Rows(StateChange, None)
+
 
 class SchedulingCalls(PartitionBase):
     def schedule(self, *, max_steps: int | None = None) -> Decisions:
@@ -30,7 +32,12 @@ class SchedulingCalls(PartitionBase):
             (placed, released, states), finished, faults = outbox[0]
             for fault in faults:
                 logger().error("broken invariant", partition=self._name, fault=fault)
-            return Decisions(Rows(Allocation, placed), Rows(Release, released), Rows(StateChange, states), finished)
+            return Decisions(
+                Rows(Allocation, placed) if placed else _NO_ALLOCATIONS,
+                Rows(Release, released) if released else _NO_RELEASES,
+                Rows(StateChange, states) if states else _NO_STATE_CHANGES,
+                finished,
+            )
         except BaseException:
             self._undelivered.extend((tables, False, ()) for tables, _, _ in outbox)
             raise

@@ -1,18 +1,23 @@
 """Reading a partition's state."""
 
 from yk._core._records import check_name, check_number
-from yk.errors import InvariantError, NotFoundError
+from yk.errors import InvalidInputError, InvariantError, NotFoundError
 from yk.partition.base import PartitionBase
-from yk.records import Application, Ask, Node, Queue, Reservation, Usage
+from yk.records import Application, Ask, Node, Queue, Reservation, Standing, Usage
 from yk.resources import ResourceTable
 from yk.results import ResourceViews, Snapshot
 from yk.rows import Rows
 
 
 class StateCalls(PartitionBase):
-    def snapshot(self) -> Snapshot:
-        """A consistent copy of everything."""
-        time_ns, (nodes, queues, applications, asks, reservations, usage) = self._engine.snapshot(self._now_ns())
+    def snapshot(self, *, app: str | None = None, node: str | None = None) -> Snapshot:
+        """A consistent copy of everything, or of the queues, the reservations and one `app` or `node` with its asks."""
+        if app is not None and node is not None:
+            raise InvalidInputError("a snapshot is narrowed to an app or to a node, not both")
+        app = "" if app is None else check_name(app, "an application's name")
+        node = "" if node is None else check_name(node, "a node's name")
+        time_ns, tables = self._engine.snapshot(self._now_ns(), app, node)
+        nodes, queues, applications, asks, reservations, usage = tables
         return Snapshot(
             time_ns,
             Rows(Node, nodes),
@@ -22,6 +27,18 @@ class StateCalls(PartitionBase):
             Rows(Reservation, reservations),
             Rows(Usage, usage),
         )
+
+    def nodes(self) -> Rows[Node]:
+        """The nodes by name, without the cost of a snapshot."""
+        return Rows(Node, self._engine.nodes(self._now_ns()))
+
+    def standings(self) -> Rows[Standing]:
+        """Where each application stands, without the cost of summing its asks."""
+        return Rows(Standing, self._engine.standings(self._now_ns()))
+
+    def usage(self) -> Rows[Usage]:
+        """What each user and group holds, without the cost of a snapshot."""
+        return Rows(Usage, self._engine.usage(self._now_ns()))
 
     def queues(self) -> Rows[Queue]:
         """The queues by path, without the cost of a snapshot."""

@@ -3,11 +3,11 @@
 The twin parks nothing, scans every node and uses no vector instructions. The two must never differ.
 """
 
-from engine.machine.caller import Caller
-from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometimes
-
 import json
 from collections import Counter
+
+from engine.machine.caller import Caller
+from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometimes
 
 import yk
 

@@ -132,8 +132,8 @@ void bind_configuration(py::class_<Guarded>& engine) {
             return static_cast<int>(self.run_briefly(now, [&](Engine& e) { return e.add_application(request); }));
         });
     engine.def("record_rejection", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
-                                      std::string_view user, std::string_view reason) {
-        self.run_briefly(now, [&](Engine& e) { e.record_rejection(name, queue, user, reason); });
+                                      std::string_view user, std::string_view groups, std::string_view reason) {
+        self.run_briefly(now, [&](Engine& e) { e.record_rejection(name, queue, user, groups, reason); });
     });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <chrono>
 #include <mutex>
@@ -12,8 +13,6 @@
 namespace yk::bindings {
 
 namespace py = pybind11;
-
-using Names = std::vector<std::string>;
 
 class WithoutGil {
   public:
@@ -58,7 +57,14 @@ class Guarded {
         return run(now, work);
     }
 
+    // Needs the GIL. Names are only ever added, so their number identifies them.
+    py::tuple to_tuple(const Names& resources) {
+        if (resources.size() != resource_names_.size()) resource_names_ = py::tuple(py::cast(resources));
+        return resource_names_;
+    }
+
   private:
+    py::tuple resource_names_;
     Engine engine_;
     std::mutex mutex_, turnstile_;
 };

@@ -14,67 +14,78 @@ namespace {
 constexpr size_t kFirstSlice = 32, kSlice = 32'768;
 
 // A read-only array over `data`, which lives as long as `owner`.
-template <class Cell, class Owner>
-py::array share(std::unique_ptr<Owner> owner, const Cell* data, std::vector<size_t> shape,
-                std::vector<size_t> strides) {
-    const py::capsule base(owner.release(), [](void* held) { delete static_cast<Owner*>(held); });
-    py::array_t<Cell> array(std::move(shape), std::move(strides), data, base);
+template <class Cell>
+py::array share(py::handle owner, const Cell* data, std::vector<size_t> shape, std::vector<size_t> strides) {
+    py::array_t<Cell> array(std::move(shape), std::move(strides), data, owner);
     py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
     return array;
 }
 
-py::array to_array(Texts&& texts, size_t, size_t) {
-    auto bytes = std::make_unique<std::string>(std::move(texts.bytes));
-    const std::string_view view = *bytes;
-    return share(std::move(bytes), reinterpret_cast<const uint8_t*>(view.data()), {view.size()}, {1});
+// A table in Python's hands. Most callers read two or three of its columns, so each is converted only when asked for.
+struct Columns {
+    Table table;
+    size_t resources;
+};
+
+py::object convert(py::handle, const Columns& columns, const Texts& texts) {
+    py::list list(columns.table.rows);
+    std::string_view rest(texts.bytes.data(), texts.bytes.size()), previous;
+    py::object item;
+    for (size_t row = 0; row < columns.table.rows; ++row) {
+        const std::string_view text = take_until(rest, kEndOfRow);
+        if (!item || text != std::exchange(previous, text)) item = py::str(text.data(), text.size());
+        PyList_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(row), item.inc_ref().ptr());
+        previous = text;
+    }
+    return list;
 }
 
-py::array to_array(Numbers&& numbers, size_t rows, size_t) {
-    const int64_t* data = numbers.data();
-    return share(std::make_unique<Numbers>(std::move(numbers)), data, {rows}, {sizeof(int64_t)});
+py::object convert(py::handle owner, const Columns& columns, const Numbers& numbers) {
+    return share(owner, numbers.data(), {columns.table.rows}, {sizeof(int64_t)});
 }
 
 template <class Cell>
-py::array to_array(Grid<Cell>&& grid, size_t rows, size_t resources) {
-    grid.widen(resources);
-    const Cell* data = grid.cells.data();
-    return share(std::make_unique<std::vector<Cell>>(std::move(grid.cells)), data, {rows, resources},
+py::object convert(py::handle owner, const Columns& columns, Grid<Cell>& grid) {
+    grid.widen(columns.resources);  // only ever at the first call, before anything shares it
+    return share(owner, grid.cells.data(), {columns.table.rows, columns.resources},
                  {grid.width * sizeof(Cell), sizeof(Cell)});
 }
 
-// (rows, columns by name, resource names), or None for a table without rows.
-py::object to_python(Table& table, const py::object& names) {
-    if (table.rows == 0) return py::none();
-    py::dict columns;
-    for (auto& [name, column] : table.columns) {
-        columns[name] =
-            std::visit([&](auto& kind) { return to_array(std::move(kind), table.rows, py::len(names)); }, column);
+py::object column(const py::object& self, std::string_view wanted) {
+    auto& columns = self.cast<Columns&>();
+    for (auto& [name, cells] : columns.table.columns) {
+        if (name == wanted) return std::visit([&](auto& kind) { return convert(self, columns, kind); }, cells);
     }
-    return py::make_tuple(table.rows, columns, names);
+    throw py::key_error(std::string(wanted));
 }
 
 // Tables taken under one hold of the lock.
 template <size_t N>
 struct Report {
-    Report(std::array<Table, N> taken, const Engine& engine) : tables(std::move(taken)), now(engine.now()) {
-        if (std::ranges::any_of(tables, &Table::rows)) names = engine.resources().names();
-    }
-    py::list to_list() {
-        const py::tuple resources(py::cast(names));
+    Report(std::array<Table, N> taken, const Engine& engine)
+        : tables(std::move(taken)), names(engine.resources().shared_names()), now(engine.now()) {}
+
+    // Each as (rows, columns, resource names), or None if it has no rows.
+    py::list to_list(Guarded& self) {
         py::list list;
-        for (Table& table : tables) list.append(to_python(table, resources));
+        for (Table& table : tables) {
+            const size_t rows = table.rows;
+            list.append(
+                rows ? py::object(py::make_tuple(rows, Columns{std::move(table), names->size()}, self.to_tuple(*names)))
+                     : py::none());
+        }
         return list;
     }
 
     std::array<Table, N> tables;
-    Names names;
+    std::shared_ptr<const Names> names;
     Time now;
 };
 
 template <class Make>
 auto one_table(Make make) {
     return [make](Guarded& self, Time now) -> py::object {
-        return self.run(now, [&](Engine& e) { return Report<1>({make(Reporter(e))}, e); }).to_list()[0];
+        return self.run(now, [&](Engine& e) { return Report<1>({make(Reporter(e))}, e); }).to_list(self)[0];
     };
 }
 
@@ -97,7 +108,7 @@ void schedule(Guarded& self, Time now, size_t max_steps, py::list outbox) {
         faults = e.checks().take_unreported();
         return Report<3>(e.decisions().take(), e);
     });
-    outbox.append(py::make_tuple(report.to_list(), finished, faults));
+    outbox.append(py::make_tuple(report.to_list(self), finished, faults));
 }
 
 py::tuple views(Guarded& self) {
@@ -106,7 +117,8 @@ py::tuple views(Guarded& self) {
     });
     py::list arrays;
     for (const Matrix& matrix : matrices) {
-        arrays.append(share(std::make_unique<Matrix>(matrix), matrix.block().get(), {matrix.rows(), names.size()},
+        const py::capsule owner(new Matrix(matrix), [](void* held) { delete static_cast<Matrix*>(held); });
+        arrays.append(share(owner, matrix.block().get(), {matrix.rows(), names.size()},
                             {matrix.width() * sizeof(int64_t), sizeof(int64_t)}));
     }
     return py::make_tuple(names, arrays);
@@ -115,6 +127,7 @@ py::tuple views(Guarded& self) {
 }  // namespace
 
 void bind_outputs(py::class_<Guarded>& engine) {
+    py::class_<Columns>(engine, "Columns").def("__getitem__", &column);
     engine.def("schedule", &schedule);
     engine.def("views", &views);
     engine.def("next_wakeup",
@@ -129,14 +142,12 @@ void bind_outputs(py::class_<Guarded>& engine) {
     engine.def("application", [](Guarded& self, Time now, std::string_view name) {
         return one_table([name](Reporter reporter) { return reporter.application(name); })(self, now);
     });
-    engine.def("snapshot", [](Guarded& self, Time now) {
-        Report<6> report = self.run(now, [](Engine& e) {
-            const Reporter reporter(e);
-            return Report<6>({reporter.nodes(), reporter.queues(), reporter.applications(), reporter.asks(),
-                              reporter.reservations(), reporter.usage()},
-                             e);
-        });
-        return py::make_tuple(report.now, report.to_list());
+    engine.def("nodes", one_table([](Reporter reporter) { return reporter.nodes(); }));
+    engine.def("usage", one_table([](Reporter reporter) { return reporter.usage(); }));
+    engine.def("standings", one_table([](Reporter reporter) { return reporter.standings(); }));
+    engine.def("snapshot", [](Guarded& self, Time now, std::string_view app, std::string_view node) {
+        Report<6> report = self.run(now, [&](Engine& e) { return Report<6>(Reporter(e).snapshot(app, node), e); });
+        return py::make_tuple(report.now, report.to_list(self));
     });
 
     engine.def("event_range", [](Guarded& self) {
@@ -147,7 +158,7 @@ void bind_outputs(py::class_<Guarded>& engine) {
             first = std::max(first, e.events().oldest_id());
             return Report<1>({e.events().read(first, limit)}, e);
         });
-        return py::make_tuple(first, report.to_list()[0]);
+        return py::make_tuple(first, report.to_list(self)[0]);
     });
 }
 

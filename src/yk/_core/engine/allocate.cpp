@@ -85,6 +85,7 @@ Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
     // A reserved ask has just been tried on every node by the reserved pass.
     if (!stopped && !ask.reservation) {
         if (Node* node = find_node_for(ask)) {
+            look_ahead(ask);
             place(ask, *node);
             return acted();
         }
@@ -101,10 +102,32 @@ Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
     }
     if (next_preemption(ask) <= now_) {
         ask.since = now_;
-        if (preempt_for(ask)) return acted();
+        ask.refusals = is_beyond_guarantee(ask) ? std::min(ask.refusals + 1, kRefusalsBeforeRest) : 0;
+        if (!ask.refusals && preempt_for(ask)) return acted();
+    }
+    if (ask.refusals == kRefusalsBeforeRest && app.queue->guaranteed.names_any() && is_beyond_guarantee(ask)) {
+        openings_.wait_at(app.queue->guarantee_gate, size_of(ask), wait);
     }
     timers_.set(ask.timer, std::min(revisit, next_preemption(ask)), TimerKind::kWakeAsk, &ask);
     return stopped ? Visit::kBlocked : Visit::kNoNode;
+}
+
+// Fair sharing hops between applications and nodes, which leaves the processor no pattern to fetch ahead by.
+void Engine::look_ahead(const Ask& ask) const {
+    if (const Ask* next = ask.place.place == Turn<Ask>::kLine ? ask.place.next : nullptr) {
+        prefetch<sizeof(Ask)>(next);
+        if (next == &ask + 1) {
+            prefetch<sizeof(Ask)>(next + 1);
+            prefetch(size_of(ask).data() + 2 * width());
+        }
+    }
+    if (binpacking_) return;
+    if (const Node* node = index_.coming(2)) prefetch<2 * kCacheLine>(node);
+    if (const Node* node = index_.coming(1)) {
+        prefetch(free_[node->slot].data());
+        prefetch(capacity_[node->slot].data());
+        if (node->asks.back()) prefetch(&node->asks.back()->on_node);
+    }
 }
 
 // The node may be drained: what must run on a node runs there regardless.
@@ -172,13 +195,26 @@ bool Engine::may_reserve(const Ask& ask) const {
 
 // Call straight after the search that failed.
 void Engine::wait_for_node(const Ask& ask, Wait& wait) {
-    if (refused_by_hold_) openings_.wait_at(any_gain_, size_of(ask), wait);
+    if (refused_by_hold_) {
+        // Every opening of a node is a gain too.
+        wait.shortest = std::min(wait.shortest, ask.estimate);
+        return openings_.wait_at(ask.reservation || may_reserve(ask) ? any_gain_ : holds_change_, size_of(ask), wait);
+    }
     lower_to(wait.floor, size_of(ask));
-    wait.nodes |= ask.selector() ? ask.selector()->bit : kAnyNodeBit;
+    wait.nodes |= selector_bit(ask);
+}
+
+// True only where that is plain without a look at other queues' allocations.
+bool Engine::is_beyond_guarantee(const Ask& ask) const {
+    for (const Queue* queue = ask.app->queue; queue; queue = queue->parent) {
+        if (queue->guaranteed.names_any()) return queue == ask.app->queue && !queue->guarantees(size_of(ask));
+    }
+    return true;
 }
 
 Time Engine::next_preemption(const Ask& ask) const {
     if (!preemption_ || !ask.may_preempt || ask.has_preempted || ask.requires_node()) return kNever;
+    if (ask.refusals == kRefusalsBeforeRest && is_beyond_guarantee(ask)) return kNever;
     const Time first = after(ask.created, ask.app->queue->policy.preemption_delay);
     return ask.since == kLongAgo ? first : std::max(first, after(ask.since, kPreemptionInterval));
 }

@@ -128,10 +128,11 @@ App& Engine::create_app(std::string_view name, std::string_view queue, std::stri
 }
 
 void Engine::record_rejection(std::string_view name, std::string_view queue, std::string_view user,
-                              std::string_view reason) {
+                              std::string_view groups, std::string_view reason) {
     App& app = create_app(name, queue, user);
     app.state = AppState::kRejected;
     app.history.emplace_back(app.state, now_);
+    for (const std::string_view group : split(groups, kEndOfItem)) app.groups.emplace_back(group);
     app.rejection = reason;
     events_.record({Subject::kApp, Change::kSet, Detail::kAppReject, &app.name, nullptr, "", &app.rejection});
     retain_finished(app);

@@ -76,6 +76,16 @@ class Reader {
         get(amount);
         return amount;
     }
+    std::string name() {
+        std::string name = next<std::string>();
+        require(!name.empty());
+        return name;
+    }
+    // A text that may hold the separators of text.hpp.
+    std::string packed() {
+        require(!texts_.empty());
+        return std::string(take_until(texts_, kEndOfRow));
+    }
     size_t count() {
         const auto count = next<size_t>();
         require(count <= numbers_.size() + texts_.size());
@@ -93,8 +103,8 @@ class Reader {
     }
     void get(double& number) { number = std::bit_cast<double>(next<int64_t>()); }
     void get(std::string& text) {
-        require(!texts_.empty());
-        text = take_until(texts_, kEndOfRow);
+        text = packed();
+        require(std::ranges::none_of(text, [](unsigned char byte) { return byte < ' '; }));
     }
     template <int64_t Missing>
     void get(Vector<Missing>& amounts) {

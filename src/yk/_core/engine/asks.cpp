@@ -115,6 +115,7 @@ void Engine::place(Ask& ask, Node& node) {
 
 void Engine::start(Ask& ask, bool replaces_placeholder) {
     App& app = *ask.app;
+    ask.replaced_placeholder = replaces_placeholder;
     charge(ask);
     decisions_.allocated(ask, size_of(ask));
     if (ask.placeholder) {

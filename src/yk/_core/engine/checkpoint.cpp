@@ -31,7 +31,7 @@ Streams Checkpoint::save(Engine& engine) {
         checkpoint.save_ask(out, *checkpoint.asks_[i]);
     }
     checkpoint.save_links(out);
-    out(engine.arrivals_, engine.decisions_.next_sequence());
+    out(engine.arrivals_, engine.arrivals_examined_, engine.decisions_.next_sequence());
     return out.take();
 }
 
@@ -58,6 +58,7 @@ void Checkpoint::save_ask(Writer& out, const Ask& ask) {
                             ask.has_preempted, ask.over_queue_quota, ask.over_user_quota, ask.found_no_victims}) {
         out(flag);
     }
+    out(bool(ask.replaced_placeholder), uint8_t(ask.refusals));
 }
 
 void Checkpoint::save_links(Writer& out) {

@@ -110,16 +110,21 @@ Queue& Engine::create_queue(std::string_view path, bool is_leaf, bool dynamic) {
 
 void Engine::apply_quota(Queue& queue, const Limit& guaranteed, const Limit& maximum) {
     if (queue.quota.maximum != maximum) {
-        queue.quota.maximum = maximum;
+        const Limit old_maximum = std::exchange(queue.quota.maximum, maximum);
         queue.quota.bounded = maximum.names_any();
         openings_.open(queue.quota.room_gate);
         openings_.open(node_changes_);  // a job that could never fit now may
         overdue_at_risk_ = true;
-        events_.record({Subject::kQueue, Change::kSet, Detail::kQueueMax, &queue.path}, named_part(maximum));
+        // As in YuniKorn, the root tells of the size that the cluster had.
+        if (queue.settled)
+            events_.record({Subject::kQueue, Change::kSet, Detail::kQueueMax, &queue.path},
+                           named_part(queue.parent ? maximum : old_maximum));
     }
     if (queue.guaranteed != guaranteed) {
         queue.guaranteed = guaranteed;
-        events_.record({Subject::kQueue, Change::kSet, Detail::kQueueGuaranteed, &queue.path}, named_part(guaranteed));
+        if (queue.settled)
+            events_.record({Subject::kQueue, Change::kSet, Detail::kQueueGuaranteed, &queue.path},
+                           named_part(guaranteed));
     }
     shares_stale_ = true;
     ++version_;
@@ -136,6 +141,7 @@ void Engine::apply_settings(Queue& queue, const QueueSettings& settings) {
     if (queue.hold && !queue.backfills()) drop_hold(queue);
     // The root's maximum is the size of the cluster.
     if (queue.parent) apply_quota(queue, guaranteed, to_limit(settings.quota.maximum));
+    queue.settled = true;
     review_quota_deadline(queue, old_maximum, old_delay);
 }
 
@@ -150,7 +156,11 @@ void Engine::apply_tag_quota(Queue& queue, const QuotaSpec& quota) {
     const bool reorders = guaranteed != queue.guaranteed;
     if (reorders || maximum != queue.quota.maximum) apply_quota(queue, guaranteed, maximum);
     if (!reorders) return;
-    for (App& app : queue.apps) rank_path(app);
+    for (App& app : queue.apps) {
+        rank_path(app);
+        app.pending.wake_all();  // some may have given up preempting
+        wake_app(app);
+    }
 }
 
 void Engine::plan_sweep() {

@@ -10,7 +10,8 @@ Engine::Engine(const Options& options)
       total_asked_(kLanes),
       largest_overdue_(kLanes),
       index_(free_, capacity_, resources_, options.vectorised),
-      openings_(free_, capacity_, index_),
+      openings_(free_, capacity_, index_,
+                [this](const Wait& wait, const Queue& queue) { return could_pass_hold(wait, queue); }),
       events_(options.event_capacity, now_) {}
 
 Node* Engine::find_node(std::string_view name) const {

@@ -13,6 +13,8 @@ namespace yk {
 inline constexpr Time kReservationDelay = 2 * kSecond;
 inline constexpr Time kReservationTimeout = 2 * 3600 * kSecond;
 inline constexpr Time kPreemptionInterval = 15 * kSecond;
+// An ask that its guarantee keeps refusing stops trying at intervals, and waits for the guarantee to have room.
+inline constexpr int kRefusalsBeforeRest = 3;
 inline constexpr Time kCompletingTimeout = 30 * kSecond;
 inline constexpr Time kSweepInterval = 10 * kSecond;
 inline constexpr Time kFinishedRetention = 3 * 24 * 3600 * kSecond;
@@ -58,7 +60,7 @@ class Engine {
 
     // applications.cpp
     Status add_application(const AppRequest& request);
-    void record_rejection(std::string_view name, std::string_view queue, std::string_view user,
+    void record_rejection(std::string_view name, std::string_view queue, std::string_view user, std::string_view groups,
                           std::string_view reason);
     Status remove_application(std::string_view name);
     bool has_application(std::string_view name) const { return find_app(name); }
@@ -220,6 +222,7 @@ class Engine {
     bool visit_pending(App& app, Wait& wait);
     bool visit_counting_failures(App& app, Wait& wait);
     Visit visit(Ask& ask, Wait& wait);
+    void look_ahead(const Ask& ask) const;
     Node* usable_required_node(const Ask& ask) const;
     Visit visit_required(Ask& ask, Wait& wait);
     static Obstacle quota_obstacle(const App& app, Row size);
@@ -231,6 +234,7 @@ class Engine {
     Node* find_node_to_reserve(const Ask& ask);
     void wait_for_node(const Ask& ask, Wait& wait);
     bool may_reserve(const Ask& ask) const;
+    bool is_beyond_guarantee(const Ask& ask) const;
     Time next_preemption(const Ask& ask) const;
 
     // scan.cpp
@@ -294,6 +298,7 @@ class Engine {
     bool binds(const Hold& hold, const Ask& ask) const;
     bool would_delay(const Hold& hold, const Ask& ask, const Node* node) const;
     const Hold* hold_against(const Ask& ask, const Node* node) const;
+    bool could_pass_hold(const Wait& wait, const Queue& queue);
     Node* heed_holds(const Ask& ask, Node& first);
     void book_holds(const Ask& ask, const Node& node, Sign sign);
 
@@ -315,8 +320,9 @@ class Engine {
     Checks checks_;
     Time now_ = 0;
     uint64_t arrivals_ = 0;
-    uint64_t version_ = 1;  // grows with each change that could alter the outcome of a preemption
-    ptrdiff_t budget_ = 0;  // steps left in this call
+    uint64_t arrivals_examined_ = 0;  // as of the last call of schedule()
+    uint64_t version_ = 1;            // grows with each change that could alter the outcome of a preemption
+    ptrdiff_t budget_ = 0;            // steps left in this call
     bool closed_ = false, index_stale_ = false, shares_stale_ = false;
 
     bool binpacking_ = false, preemption_ = true, quota_preemption_ = false;
@@ -356,7 +362,7 @@ class Engine {
     Selectors selectors_;
     NodeIndex index_;
     Openings openings_;
-    Gate node_changes_, any_gain_, hold_ends_;
+    Gate node_changes_, any_gain_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
     Timers timers_;
     Timer sweep_timer_;
     Events events_;

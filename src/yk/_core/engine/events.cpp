@@ -53,7 +53,7 @@ Table Events::read(uint64_t first, size_t limit) const {
             details.push_back(static_cast<int64_t>(event.detail));
             objects.push_back(*event.object);
             references.push_back(event.reference ? std::string_view(*event.reference) : "");
-            messages.bytes += event.message;
+            messages.append(event.message);
             messages.push_back(event.message_end ? std::string_view(*event.message_end) : "");
             resources.push_back(resources_[position_of(age)]);
             ++table.rows;

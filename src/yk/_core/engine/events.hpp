@@ -103,6 +103,8 @@ class Events {
     Table read(uint64_t first, size_t limit) const;
 
   private:
+    static constexpr size_t kAhead = 4;
+
     struct Record {
         uint64_t id;
         Time time;
@@ -118,13 +120,17 @@ class Events {
         if (resources.empty()) std::ranges::fill(row, 0);
         for (size_t r = 0; r < resources.size(); r += kLanes) std::copy_n(&resources[r], kLanes, &row[r]);
         if (++head_ == capacity_) head_ = 0;
+        if (head_ + kAhead < records_.size()) {
+            prefetch(&records_[head_ + kAhead]);
+            prefetch(resources_[head_ + kAhead].data());
+        }
     }
     void grow();
     static Event part_of(const Record& record, unsigned part);
 
     size_t capacity_;
     const Time& now_;
-    std::vector<Record> records_;
+    LargeVector<Record> records_;
     Matrix resources_;
     size_t head_ = 0;
     uint64_t next_id_ = 0;

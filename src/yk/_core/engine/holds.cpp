@@ -9,6 +9,7 @@ namespace yk {
 void Engine::note_gain() {
     ++gains_;
     openings_.open(any_gain_);
+    openings_.open(holds_change_);
 }
 
 void Engine::begin_hold(App& app, Members members) {
@@ -91,6 +92,23 @@ const Hold* Engine::hold_against(const Ask& ask, const Node* node) const {
         if (!ask.requires_node() && would_delay(*hold, ask, node) && binds(*hold, ask)) return hold;
     }
     return nullptr;
+}
+
+// Tests a whole group of refused asks at once, against the one hold that surely binds them all.
+bool Engine::could_pass_hold(const Wait& wait, const Queue& queue) {
+    if (!index_.has_room(wait.floor, kAnyNodeBit)) return false;
+    if (!queue.hold) return true;
+    plan_holds();
+    const Hold& hold = *queue.hold;
+    if (after(now_, wait.shortest) <= hold.start) return true;
+    for (const auto& [quota, spare] : hold.quota_spare) {
+        if (quota == &quota->queue->quota && !fits(wait.floor, spare)) return false;
+    }
+    const NodeFilter has_spare = [&](const Node& node) {
+        const auto spare = hold.node_spare.find(&node);
+        return spare == hold.node_spare.end() || fits(wait.floor, spare->second);
+    };
+    return index_.has_room(wait.floor, kAnyNodeBit, &has_spare);
 }
 
 Node* Engine::heed_holds(const Ask& ask, Node& first) {

@@ -62,6 +62,7 @@ void Engine::book_usage(Ask& ask, Sign sign) {
 
     Queue& leaf = *app.queue;
     leaf.allocations += sign;
+    if (sign == kRefund) openings_.open(leaf.guarantee_gate);
     if (sign == kCharge) {
         raise_to(app.peak, ask.placeholder ? app.placeholder_allocated : app.allocated);
         raise_to(leaf.largest_allocation, size);
@@ -73,6 +74,7 @@ void Engine::book_usage(Ask& ask, Sign sign) {
 }
 
 void Engine::book_preempting(Ask& ask, Sign sign) {
+    openings_.open(ask.app->queue->guarantee_gate);
     for (Queue* queue = ask.app->queue; queue; queue = queue->parent) add(queue->preempting, size_of(ask), sign);
 }
 
@@ -80,6 +82,7 @@ void Engine::book_preempting(Ask& ask, Sign sign) {
 void Engine::book_held(Ask& ask, Sign sign) {
     add(ask.app->held, size_of(ask), sign);
     ask.node->holders += sign;
+    openings_.open(ask.app->queue->guarantee_gate);
     for_each_quota(*ask.app, [&](Quota& quota) {
         add(quota.used, size_of(ask), sign);
         if (sign == kRefund) openings_.open(quota.room_gate);
@@ -109,6 +112,7 @@ void Engine::enqueue(Ask& ask) {
     App& app = *ask.app;
     move_to(ask, AskState::kPending);
     ask.since = kLongAgo;
+    ask.refusals = 0;
     book_pending(ask, kCharge);
     app.pending.wake(ask);
     rank_path(app);

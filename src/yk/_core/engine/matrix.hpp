@@ -1,11 +1,10 @@
 // A growing int64 matrix whose storage numpy can share.
 #pragma once
 
-#include <cstdlib>
 #include <memory>
-#include <new>
 
 #include "amounts.hpp"
+#include "support/pages.hpp"
 
 namespace yk {
 
@@ -23,17 +22,19 @@ class Matrix {
 
     void include(size_t row) {
         if (row >= capacity_) reallocate(2 * row, width_);
-        rows_ = std::max(rows_, row + 1);
+        for (; rows_ <= row; ++rows_) std::ranges::fill((*this)[rows_], 0);
     }
     void widen(size_t width) { reallocate(capacity_, width); }
 
   private:
     void reallocate(size_t capacity, size_t width) {
-        // calloc, so that rows never used take no memory.
-        std::shared_ptr<int64_t> grown(static_cast<int64_t*>(std::calloc(capacity * width, sizeof(int64_t))),
-                                       std::free);
-        if (!grown) throw std::bad_alloc();
-        for (size_t row = 0; row < rows_; ++row) std::ranges::copy((*this)[row], grown.get() + row * width);
+        const size_t bytes = capacity * width * sizeof(int64_t);
+        std::shared_ptr<int64_t> grown(static_cast<int64_t*>(allocate_pages(bytes)),
+                                       [bytes](int64_t* block) { free_pages(block, bytes); });
+        for (size_t row = 0; row < rows_; ++row) {
+            std::fill(std::ranges::copy((*this)[row], grown.get() + row * width).out, grown.get() + (row + 1) * width,
+                      0);
+        }
         block_ = std::move(grown);
         capacity_ = capacity;
         width_ = width;

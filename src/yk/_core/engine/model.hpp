@@ -97,8 +97,9 @@ struct Ask {
     AskState state = AskState::kGone;
     ReleaseReason reason = ReleaseReason::kNone;  // while releasing
     bool placeholder : 1 = false, originator : 1 = false, preemptible : 1 = true, may_preempt : 1 = false;
-    bool handed_back : 1 = false;
-    bool has_preempted : 1 = false;                                  // an ask evicts once
+    bool handed_back : 1 = false, replaced_placeholder : 1 = false;
+    uint8_t refusals : 2 = 0;        // attempts to preempt, in a row, that its guarantee ruled out
+    bool has_preempted : 1 = false;  // an ask evicts once
     bool over_queue_quota : 1 = false, over_user_quota : 1 = false;  // as last told in an event
     bool found_no_victims : 1 = false;                               // likewise
     Timer timer;
@@ -179,8 +180,10 @@ struct Node {
 
 // Something that blocked work waits behind, and that a refund may open.
 struct Gate {
-    const Quota* quota = nullptr;  // null: any change of a node opens it
-    bool counts_applications = false;
+    enum Kind : uint8_t { kRoom, kApplications, kGuarantee, kHolds, kAnything };
+
+    const Quota* quota = nullptr;
+    Kind kind = kAnything;
     bool listed = false;
     uint64_t bit = 0;  // zero until something has waited here
     uint64_t opened = 0;
@@ -198,7 +201,7 @@ struct Quota {
     Amount used;
     Limit maximum;
     int64_t applications = 0, max_applications = 0;
-    Gate room_gate{this}, application_gate{this, true};
+    Gate room_gate{this, Gate::kRoom}, application_gate{this, Gate::kApplications};
     const Queue* queue = nullptr;
 };
 
@@ -327,6 +330,13 @@ struct Queue {
     }
     static bool wins_tie(const Queue& a, const Queue& b);
 
+    // Victims that have yet to go no longer count.
+    bool guarantees(Row size) const {
+        for (size_t r = 0; r < size.size(); ++r) {
+            if (size[r] > 0 && size[r] > guaranteed[r] - (quota.used[r] - preempting[r])) return false;
+        }
+        return true;
+    }
     bool backfills() const { return policy.backfill != Backfill::kOff; }
     const LimitRule* limit_for(bool is_group, std::string_view name) const;
     bool is_within(const Queue& ancestor) const {
@@ -359,6 +369,7 @@ struct Queue {
     std::unique_ptr<Hold> hold;
 
     Limit guaranteed;
+    Gate guarantee_gate{&quota, Gate::kGuarantee};
     Amount preempting;  // victims that have yet to go
     Amount promised;    // asks that those victims make way for
     Time quota_deadline = kNever;
@@ -369,6 +380,7 @@ struct Queue {
     std::string path;
     uint32_t slot = 0, depth = 0;
     bool is_leaf = true, dynamic = false, draining = false;
+    bool settled = false;  // has had its first settings, so that the next are a change
 };
 
 // The accounts and queues that an application is charged to.

@@ -65,7 +65,10 @@ void NodeIndex::move_entries(NodeBlock& to, unsigned to_position, NodeBlock& fro
     };
     move(to.ranks, from.ranks);
     move(to.items, from.items);
-    if (!from.is_leaf) move(to.changed, from.changed);
+    if (!from.is_leaf) {
+        move(to.changed, from.changed);
+        move(to.selector_bits, from.selector_bits);
+    }
     for (size_t r = 0; r < columns_; ++r) move(to.column(r), from.column(r));
 }
 
@@ -78,8 +81,24 @@ Amount NodeIndex::largest_room(NodeBlock& block) const {
     return largest;
 }
 
+uint64_t NodeIndex::selector_bits_of(const NodeBlock& block) {
+    uint64_t bits = 0;
+    for (uint32_t rest = block.live; rest; rest &= rest - 1) {
+        const unsigned i = std::countr_zero(rest);
+        bits |= block.is_leaf ? block.node(i).selector_bits : block.selector_bits[i];
+    }
+    return bits;
+}
+
+void NodeIndex::note_selectors(const Node& node) {
+    for (NodeBlock* block = node.block; block && block->parent; block = block->parent) {
+        block->loose = true;
+        block->parent->selector_bits[position_in_parent(*block)] |= node.selector_bits;
+    }
+}
+
 // The block must not be full. Entries shift only as far as the nearest gap.
-void NodeIndex::insert_entry(NodeBlock& block, Rank rank, void* item, Row room, uint64_t changed) {
+unsigned NodeIndex::insert_entry(NodeBlock& block, Rank rank, void* item, Row room) {
     unsigned position = count_up_to(block, rank);
     const uint64_t gaps = uint32_t{~block.live};
     const uint64_t gaps_before = gaps & ((uint64_t{1} << position) - 1);
@@ -95,14 +114,16 @@ void NodeIndex::insert_entry(NodeBlock& block, Rank rank, void* item, Row room, 
     }
     block.ranks[position] = rank;
     block.items[position] = item;
-    if (!block.is_leaf) block.changed[position] = changed;
     for (size_t r = 0; r < columns_; ++r) block.column(r)[position] = std::max<int64_t>(room[r], 0);
+    return position;
 }
 
 void NodeIndex::split(NodeBlock& block) {
     if (!block.parent) {
         root_ = block.parent = &new_block(false);
-        insert_entry(*root_, 0, &block, largest_room(block), insertions_);
+        const unsigned first = insert_entry(*root_, 0, &block, largest_room(block));
+        root_->changed[first] = insertions_;
+        root_->selector_bits[first] = selector_bits_of(block);
     } else if (block.parent->live == kFull) {
         split(*block.parent);
     }
@@ -118,7 +139,9 @@ void NodeIndex::split(NodeBlock& block) {
     Amount room(resources_.width());
     for (size_t r = 0; r < columns_; ++r) room[r] = parent.column(r)[position];
     block.loose = upper.loose = true;
-    insert_entry(parent, upper.ranks[0], &upper, room, parent.changed[position]);
+    const unsigned next = insert_entry(parent, upper.ranks[0], &upper, room);
+    parent.changed[next] = parent.changed[position];
+    parent.selector_bits[next] = parent.selector_bits[position];
 }
 
 void NodeIndex::insert(Node& node) {
@@ -133,6 +156,7 @@ void NodeIndex::insert(Node& node) {
             if (before == 0) block->ranks[0] = rank;
             const unsigned i = before - (before > 0);
             block->changed[i] = changed;
+            block->selector_bits[i] |= node.selector_bits;
             int64_t* cell = block->column(0) + i;
             for (size_t r = 0; r < columns; ++r, cell += kBlockSize) *cell = std::max(*cell, room[r]);
             block = &block->child(i);
@@ -141,7 +165,7 @@ void NodeIndex::insert(Node& node) {
             split(*block);
             continue;
         }
-        insert_entry(*block, rank, &node, room, changed);
+        insert_entry(*block, rank, &node, room);
         block->bounds_known = false;
         node.block = block;
         return;
@@ -184,6 +208,7 @@ bool NodeIndex::holds(const Node& node) const {
             if (block->is_leaf ? stored != room : stored < room) return false;
         }
         if (block->is_leaf) return block == node.block && block->items[i] == &node;
+        if (node.selector_bits & ~block->selector_bits[i]) return false;
         block = &block->child(i);
     }
 }

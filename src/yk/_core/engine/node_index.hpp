@@ -27,7 +27,8 @@ struct NodeBlock {
     std::unique_ptr<int64_t[]> room;
     Rank ranks[kBlockSize];  // ascending; of an inner block, lower bounds
     void* items[kBlockSize];
-    uint64_t changed[kBlockSize];  // inner blocks: the latest insertion below
+    uint64_t selector_bits[kBlockSize];  // inner blocks: of every node below, and perhaps more
+    uint64_t changed[kBlockSize];        // inner blocks: the latest insertion below
     Amount least_room, most_capacity;
 };
 
@@ -48,8 +49,14 @@ class NodeIndex {
     // The first node in score order with room for the ask.
     Node* find(const Ask& ask, Row size);
     Node* find(const Ask& ask, Row size, const NodeFilter& filter);
-    bool has_room(Row size);
-    bool has_capacity(Row size) const;
+    bool has_room(Row size, uint64_t selector_bits, const NodeFilter* filter = nullptr);
+    bool has_capacity(Row size, uint64_t selector_bits) const;
+
+    // Call when a node's selector bits have changed.
+    static void note_selectors(const Node& node);
+
+    // The node that a search is likely to return after `ahead` others, if its block is the first.
+    Node* coming(unsigned ahead) const;
 
     // The node that could hold the ask and that it most nearly fills; the first in score order among equals.
     Node* find_to_reserve(const Ask& ask, Row size);
@@ -68,6 +75,7 @@ class NodeIndex {
     struct Search {
         const Ask* ask;
         std::span<const Need> needs;
+        uint64_t selector_bits;
         Rank from;
         uint64_t changed;
         const NodeFilter* filter = nullptr;
@@ -80,18 +88,19 @@ class NodeIndex {
     };
 
     NodeBlock& new_block(bool is_leaf);
-    void insert_entry(NodeBlock& block, Rank rank, void* item, Row room, uint64_t changed);
+    unsigned insert_entry(NodeBlock& block, Rank rank, void* item, Row room);
     void split(NodeBlock& block);
     void remove_block(NodeBlock& block);
     void move_entries(NodeBlock& to, unsigned to_position, NodeBlock& from, unsigned from_position,
                       unsigned count) const;
+    static uint64_t selector_bits_of(const NodeBlock& block);
     Amount largest_room(NodeBlock& block) const;
 
     Shape& shape_of(Row size, const Selector* selector);
     std::span<const Need> needs_of(Row size);
     Node* search(NodeBlock& block, Rank end, const Search& query);
     void refresh_bounds(NodeBlock& leaf) const;
-    bool has_capacity_below(NodeBlock& block, Row size) const;
+    bool has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const;
     void search_to_reserve(NodeBlock& block, Reserving& query);
 
     const Matrix& free_;

@@ -40,15 +40,18 @@ Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
         const unsigned i = std::countr_zero(rest);
         if (block.is_leaf) {
             Node& node = block.node(i);
+            if (!(node.selector_bits & query.selector_bits)) continue;
             if ((!query.ask || allows(*query.ask, node)) && (!query.filter || (*query.filter)(node))) return &node;
             continue;
         }
         const Rank child_end = block.live >> i > 1 ? block.ranks[i + 1] : end;
         if (child_end <= query.from && block.changed[i] <= query.changed) continue;
+        if (!(block.selector_bits[i] & query.selector_bits)) continue;
         NodeBlock& child = block.child(i);
         if (Node* found = search(child, child_end, query)) return found;
-        if (!child.loose) continue;
         // Entries tighten only when they have misled a search.
+        if (query.selector_bits != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(child);
+        if (!child.loose) continue;
         const Amount largest = largest_room(child);
         for (size_t r = 0; r < columns_; ++r) block.column(r)[i] = largest[r];
         child.loose = false;
@@ -57,17 +60,22 @@ Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
     return nullptr;
 }
 
+Node* NodeIndex::coming(unsigned ahead) const {
+    const NodeBlock* leaf = root_;
+    while (!leaf->is_leaf) leaf = &leaf->child(0);
+    uint32_t rest = leaf->live;
+    for (; ahead > 0; --ahead) rest &= rest - 1;
+    return rest ? &leaf->node(std::countr_zero(rest)) : nullptr;
+}
+
 Node* NodeIndex::find(const Ask& ask, Row size) {
     // When load is spread, the very first node nearly always has room.
-    NodeBlock* leaf = root_;
-    while (!leaf->is_leaf) leaf = &leaf->child(0);
-    if (!leaf->live) return nullptr;
-    Node& first = leaf->node(std::countr_zero(leaf->live));
-    if (fits(size, free_[first.slot]) && allows(ask, first)) return &first;
+    Node* first = coming(0);
+    if (!first || (fits(size, free_[first->slot]) && allows(ask, *first))) return first;
 
     Shape& shape = shape_of(size, ask.selector());
-    Node* found =
-        search(*root_, kLastRank, {ask.constraints ? &ask : nullptr, needs_of(size), shape.rank, shape.changed});
+    const Search query{ask.constraints ? &ask : nullptr, needs_of(size), selector_bit(ask), shape.rank, shape.changed};
+    Node* found = search(*root_, kLastRank, query);
     if (!ask.names_nodes()) {
         shape.rank = found ? found->rank : kLastRank;
         shape.changed = insertions_;
@@ -76,10 +84,12 @@ Node* NodeIndex::find(const Ask& ask, Row size) {
 }
 
 Node* NodeIndex::find(const Ask& ask, Row size, const NodeFilter& filter) {
-    return search(*root_, kLastRank, {&ask, needs_of(size), 0, 0, &filter});
+    return search(*root_, kLastRank, {&ask, needs_of(size), selector_bit(ask), 0, 0, &filter});
 }
 
-bool NodeIndex::has_room(Row size) { return search(*root_, kLastRank, {nullptr, needs_of(size), 0, 0}); }
+bool NodeIndex::has_room(Row size, uint64_t selector_bits, const NodeFilter* filter) {
+    return search(*root_, kLastRank, {nullptr, needs_of(size), selector_bits, 0, 0, filter});
+}
 
 void NodeIndex::refresh_bounds(NodeBlock& leaf) const {
     if (leaf.bounds_known) return;
@@ -93,24 +103,35 @@ void NodeIndex::refresh_bounds(NodeBlock& leaf) const {
     leaf.bounds_known = true;
 }
 
-bool NodeIndex::has_capacity_below(NodeBlock& block, Row size) const {
+bool NodeIndex::has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const {
     if (block.is_leaf) {
         refresh_bounds(block);
         if (!fits(size, block.most_capacity)) return false;
     }
     for (uint32_t rest = block.live; rest; rest &= rest - 1) {
         const unsigned i = std::countr_zero(rest);
-        if (block.is_leaf ? fits(size, capacity_[block.node(i).slot]) : has_capacity_below(block.child(i), size))
-            return true;
+        if (block.is_leaf) {
+            if ((block.node(i).selector_bits & selector_bits) && fits(size, capacity_[block.node(i).slot])) return true;
+        } else if (block.selector_bits[i] & selector_bits) {
+            if (has_capacity_below(block.child(i), size, selector_bits)) return true;
+            block.selector_bits[i] = selector_bits_of(block.child(i));
+        }
     }
     return false;
 }
 
-bool NodeIndex::has_capacity(Row size) const { return has_capacity_below(*root_, size); }
+bool NodeIndex::has_capacity(Row size, uint64_t selector_bits) const {
+    return has_capacity_below(*root_, size, selector_bits);
+}
 
 void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
     if (!block.is_leaf) {
-        for (unsigned i = 0; i < kBlockSize && block.live >> i; ++i) search_to_reserve(block.child(i), query);
+        const uint64_t bit = selector_bit(*query.ask);
+        for (unsigned i = 0; i < kBlockSize && block.live >> i && query.misfit > 0; ++i) {
+            if (!(block.selector_bits[i] & bit)) continue;
+            search_to_reserve(block.child(i), query);
+            if (bit != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(block.child(i));
+        }
         return;
     }
     if (!block.live) return;
@@ -120,8 +141,9 @@ void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
     const double bound = misfit(query.size, block.least_room, resources_);
     for (uint32_t rest = block.live; rest && bound < query.misfit; rest &= rest - 1) {
         Node& node = block.node(std::countr_zero(rest));
+        if (!allows(*query.ask, node)) continue;
         const double score = misfit(query.size, free_[node.slot], resources_);
-        if (score >= query.misfit || !fits(query.size, capacity_[node.slot]) || !allows(*query.ask, node)) continue;
+        if (score >= query.misfit || !fits(query.size, capacity_[node.slot])) continue;
         query.best = &node;
         query.misfit = score;
     }

@@ -21,9 +21,7 @@ void Openings::forget(const Node& node) {
 }
 
 void Openings::forget(Quota& quota) {
-    for (Gate* gate : {&quota.room_gate, &quota.application_gate}) {
-        if (std::exchange(gate->listed, false)) std::erase(gates_, gate);
-    }
+    std::erase_if(gates_, [&](const Gate* gate) { return gate->quota == &quota; });
 }
 
 void Openings::clear() {
@@ -43,16 +41,17 @@ bool Openings::a_gate_helps(const Wait& wait, uint64_t checked, const Queue& que
     return std::ranges::any_of(gates_, [&](const Gate* gate) {
         if (!(gate->bit & wait.gates) || gate->opened <= checked) return false;
         const Quota* quota = gate->quota;
-        if (!quota) return true;
+        if (!quota) return gate->kind == Gate::kAnything || passes_hold_(wait, queue);
         // Gates share bits; one in another branch of the tree is not the one waited for.
         if (!queue.is_within(*quota->queue) && !quota->queue->is_within(queue)) return false;
-        return gate->counts_applications ? quota->has_room_for_application() : quota->has_room_for(wait.floor);
+        if (gate->kind == Gate::kGuarantee) return quota->queue->guarantees(wait.floor);
+        return gate->kind == Gate::kApplications ? quota->has_room_for_application() : quota->has_room_for(wait.floor);
     });
 }
 
 bool Openings::a_node_helps(const Wait& wait, uint64_t checked) const {
     if (unlisted_node_ > checked)
-        return wait.may_reserve ? index_.has_capacity(wait.floor) : index_.has_room(wait.floor);
+        return wait.may_reserve ? index_.has_capacity(wait.floor, wait.nodes) : index_.has_room(wait.floor, wait.nodes);
     const Matrix& room = wait.may_reserve ? capacity_ : free_;
     for (auto entry = nodes_.rbegin(); entry != nodes_.rend() && entry->opened > checked; ++entry) {
         const Node& node = *entry->node;

@@ -7,8 +7,11 @@ namespace yk {
 
 class Openings {
   public:
-    Openings(const Matrix& free, const Matrix& capacity, NodeIndex& index)
-        : free_(free), capacity_(capacity), index_(index) {}
+    // Could anything that waits so, in this queue, now start without delaying the queue's first job?
+    using HoldTest = std::function<bool(const Wait&, const Queue&)>;
+
+    Openings(const Matrix& free, const Matrix& capacity, NodeIndex& index, HoldTest passes_hold)
+        : free_(free), capacity_(capacity), index_(index), passes_hold_(std::move(passes_hold)) {}
 
     // The number of the latest opening.
     uint64_t now() const { return now_; }
@@ -46,6 +49,7 @@ class Openings {
     const Matrix& free_;
     const Matrix& capacity_;
     NodeIndex& index_;
+    HoldTest passes_hold_;
     std::vector<OpenedNode> nodes_;
     uint64_t unlisted_node_ = 0;  // the latest opening of a node that is not in the list
     std::vector<Gate*> gates_;

@@ -98,6 +98,8 @@ void Engine::end_allocation(Ask& ask, Detail why) {
     App& app = *ask.app;
     const bool placeholder = ask.placeholder;
     refund(ask, why);
+    if (why == Detail::kAllocCancel)
+        events_.record({Subject::kApp, Change::kRemove, Detail::kRequestCancel, &app.name, &ask.key}, size_of(ask));
     destroy(ask);
     after_allocation_ended(app, placeholder);
 }

@@ -6,7 +6,7 @@ namespace yk {
 
 namespace {
 
-// Builds a table a column at a time from a list of records.
+// Builds a table from a list of records, a few at a time, so that each is fetched from memory once for all columns.
 template <class Record>
 class Columns {
   public:
@@ -15,14 +15,27 @@ class Columns {
     template <class Kind, class Get>
     Columns& add(const char* name, Get get) {
         Kind& column = table_.add<Kind>(name);
-        for (const Record* record : records_) column.push_back(std::invoke(get, *record));
+        column.reserve(records_.size());
+        fillers_.emplace_back([&column, get](Block block) {
+            for (const Record* record : block) column.push_back(std::invoke(get, *record));
+        });
         return *this;
     }
-    Table done() { return std::move(table_); }
+    Table done() {
+        constexpr size_t kRecords = 64;
+        for (size_t start = 0; start < records_.size(); start += kRecords) {
+            for (const auto& fill : fillers_)
+                fill(records_.subspan(start, std::min(kRecords, records_.size() - start)));
+        }
+        return std::move(table_);
+    }
 
   private:
-    const std::vector<const Record*>& records_;
+    using Block = std::span<const Record* const>;
+
+    Block records_;
     Table table_;
+    std::vector<std::function<void(Block)>> fillers_;
 };
 
 template <class Map>
@@ -33,6 +46,8 @@ auto values_of(const Map& map) {
 }
 
 std::string_view name_of(const Node* node) { return node ? std::string_view(node->name) : ""; }
+
+std::string_view limited_group(const App& app) { return app.group ? std::string_view(*app.group) : ""; }
 
 struct UsageRow {
     bool is_group;
@@ -45,7 +60,30 @@ struct UsageRow {
 
 }  // namespace
 
-Table Reporter::nodes() const {
+std::array<Table, 6> Reporter::snapshot(std::string_view app_name, std::string_view node_name) const {
+    std::vector<const Node*> nodes;
+    std::vector<const App*> apps;
+    std::vector<const Ask*> asks;
+    const bool whole = app_name.empty() && node_name.empty();
+    if (whole) {
+        nodes = values_of(engine_.nodes_by_name_);
+        apps = all_applications();
+        for (uint32_t slot = 0; slot < engine_.asks_.slots(); ++slot) {
+            if (engine_.asks_[slot].state != AskState::kGone) asks.push_back(&engine_.asks_[slot]);
+        }
+    } else if (const App* app = app_name.empty() ? nullptr : latest_application(app_name)) {
+        apps.push_back(app);
+        for (const Ask& ask : app->asks) asks.push_back(&ask);
+    } else if (const Node* node = engine_.find_node(node_name)) {
+        nodes.push_back(node);
+        for (const Ask& ask : node->asks) asks.push_back(&ask);
+    }
+    return {describe(nodes), queues(), describe(apps), describe(asks), reservations(), whole ? usage() : Table{}};
+}
+
+Table Reporter::nodes() const { return describe(values_of(engine_.nodes_by_name_)); }
+
+Table Reporter::describe(const std::vector<const Node*>& nodes) const {
     const auto held_by_others = [&](const Node& node) {
         Amount total(engine_.capacity_[node.slot]);
         subtract(total, engine_.usable_[node.slot]);
@@ -56,7 +94,7 @@ Table Reporter::nodes() const {
         for (const auto& [name, value] : node.labels) text += name + kEndOfItem + value + kEndOfItem;
         return text;
     };
-    return Columns(values_of(engine_.nodes_by_name_))
+    return Columns(nodes)
         .add<Texts>("name", &Node::name)
         .add<Amounts>("capacity", [&](const Node& node) -> Row { return engine_.capacity_[node.slot]; })
         .add<Amounts>("free", [&](const Node& node) -> Row { return engine_.free_[node.slot]; })
@@ -101,40 +139,54 @@ std::vector<const App*> Reporter::live_applications() const {
     return apps;
 }
 
-Table Reporter::applications() const {
+std::vector<const App*> Reporter::all_applications() const {
     std::vector<const App*> apps = live_applications();
     for (const App& app : engine_.finished_) apps.push_back(&app);
-    return describe(apps);
+    return apps;
 }
 
-Table Reporter::application(std::string_view name) const {
+const App* Reporter::latest_application(std::string_view name) const {
     const App* app = engine_.find_app(name);
     for (const App* old = engine_.finished_.back(); old && !app; old = old->in_queue.previous) {
         if (old->name == name) app = old;
     }
+    return app;
+}
+
+Table Reporter::application(std::string_view name) const {
+    const App* app = latest_application(name);
     return describe(app ? std::vector{app} : std::vector<const App*>{});
+}
+
+Table Reporter::standings() const {
+    return Columns(all_applications())
+        .add<Texts>("name", &App::name)
+        .add<Texts>("queue", &App::queue_path)
+        .add<Texts>("user", &App::user)
+        .add<Numbers>("state", [](const App& app) { return static_cast<int64_t>(app.state); })
+        .add<Texts>("limited_group", limited_group)
+        .add<Numbers>("counted_by_queue", &App::counted_by_queue)
+        .add<Numbers>("counted_by_limits", &App::counted_by_limits)
+        .done();
 }
 
 Table Reporter::describe(const std::vector<const App*>& apps) const {
     const size_t width = engine_.width();
-    const auto total_of = [&](auto counts) {
-        return [=, this](const App& app) {
-            Amount total(width);
-            for (const Ask& ask : app.asks) {
-                if (counts(ask)) add(total, engine_.size_of(ask));
-            }
-            return total;
-        };
+    struct Totals {
+        Amount pending;
+        std::array<std::vector<double>, 3> seconds;
     };
+    std::unordered_map<const App*, Totals> totals;
+    for (const App* app : apps) {
+        Totals& total = totals[app] = {Amount(width), app->resource_seconds};
+        for (std::vector<double>& seconds : total.seconds) seconds.resize(width);
+        for (const Ask& ask : app->asks) {
+            if (ask.state == AskState::kPending) add(total.pending, engine_.size_of(ask));
+            if (ask.allocated()) engine_.add_resource_seconds(ask, total.seconds[usage_of(ask)]);
+        }
+    }
     const auto seconds_of = [&](Usage usage) {
-        return [=, this](const App& app) {
-            std::vector<double> total = app.resource_seconds[usage];
-            total.resize(width);
-            for (const Ask& ask : app.asks) {
-                if (ask.allocated() && usage_of(ask) == usage) engine_.add_resource_seconds(ask, total);
-            }
-            return total;
-        };
+        return [&, usage](const App& app) -> std::span<const double> { return totals[&app].seconds[usage]; };
     };
     const auto groups = [](const App& app) {
         std::string text;
@@ -164,28 +216,24 @@ Table Reporter::describe(const std::vector<const App*>& apps) const {
         .add<Texts>("groups", groups)
         .add<Numbers>("state", [](const App& app) { return static_cast<int64_t>(app.state); })
         .add<Numbers>("submitted_ns", &App::submitted)
-        .add<Amounts>("allocated", total_of([](const Ask& ask) { return ask.allocated() && !ask.placeholder; }))
-        .add<Amounts>("placeholders", total_of([](const Ask& ask) { return ask.allocated() && ask.placeholder; }))
-        .add<Amounts>("pending", total_of([](const Ask& ask) { return ask.state == AskState::kPending; }))
+        .add<Amounts>("allocated", [&](const App& app) { return widened(app.allocated); })
+        .add<Amounts>("placeholders", [&](const App& app) { return widened(app.placeholder_allocated); })
+        .add<Amounts>("pending", [&](const App& app) -> Row { return totals[&app].pending; })
         .add<Reals>("resource_seconds", seconds_of(kUsed))
         .add<Reals>("preempted_resource_seconds", seconds_of(kPreemptedUsage))
         .add<Reals>("placeholder_resource_seconds", seconds_of(kPlaceholderUsage))
         .add<Texts>("rejection", &App::rejection)
-        .add<Texts>("limited_group", [](const App& app) { return app.group ? std::string_view(*app.group) : ""; })
+        .add<Texts>("limited_group", limited_group)
+        .add<Numbers>("backoff_until_ns",
+                      [&](const App& app) {
+                          return app.backoff_timer.running() ? engine_.timers_.due(app.backoff_timer) : kNever;
+                      })
         .add<Numbers>("priority", &App::priority)
         .add<Numbers>("min_members", &App::min_members)
         .add<Amounts>("peak", [&](const App& app) { return widened(app.peak); })
         .add<Texts>("history", history)
         .add<Texts>("task_groups", task_groups)
         .done();
-}
-
-Table Reporter::asks() const {
-    std::vector<const Ask*> asks;
-    for (uint32_t slot = 0; slot < engine_.asks_.slots(); ++slot) {
-        if (engine_.asks_[slot].state != AskState::kGone) asks.push_back(&engine_.asks_[slot]);
-    }
-    return describe(asks);
 }
 
 Table Reporter::describe(const std::vector<const Ask*>& asks) const {
@@ -202,7 +250,11 @@ Table Reporter::describe(const std::vector<const Ask*>& asks) const {
         .add<Texts>(
             "required_node",
             [](const Ask& ask) { return ask.constraints ? std::string_view(ask.constraints->required_node) : ""; })
+        .add<Texts>("node_selector", [](const Ask& ask) { return ask.selector() ? ask.selector()->text : ""; })
         .add<Numbers>("release_reason", [](const Ask& ask) { return static_cast<int64_t>(ask.reason); })
+        .add<Numbers>("examined", [&](const Ask& ask) { return ask.arrival < engine_.arrivals_examined_; })
+        .add<Numbers>("has_preempted", [](const Ask& ask) { return bool(ask.has_preempted); })
+        .add<Numbers>("replaced_placeholder", [](const Ask& ask) { return bool(ask.replaced_placeholder); })
         .add<Numbers>("created_ns", &Ask::created)
         .add<Numbers>("started_ns", [](const Ask& ask) { return ask.allocated() ? ask.since : kNever; })
         .add<Numbers>("expected_end_ns", [](const Ask& ask) { return ask.allocated() ? ask.ends : kNever; })

@@ -9,11 +9,13 @@ class Reporter {
   public:
     explicit Reporter(Engine& engine) : engine_(engine) {}
 
+    // Nodes, queues, applications, asks, reservations and usage; narrowed to one application or node if named.
+    std::array<Table, 6> snapshot(std::string_view app, std::string_view node) const;
+
     Table nodes() const;
+    Table standings() const;
     Table queues() const;
-    Table applications() const;
     Table application(std::string_view name) const;  // one row or none
-    Table asks() const;
     Table reservations() const;
     Table usage() const;
 
@@ -24,6 +26,9 @@ class Reporter {
     struct Demand;
 
     std::vector<const App*> live_applications() const;
+    std::vector<const App*> all_applications() const;
+    const App* latest_application(std::string_view name) const;
+    Table describe(const std::vector<const Node*>& nodes) const;
     Table describe(const std::vector<const App*>& apps) const;
     Table describe(const std::vector<const Ask*>& asks) const;
     void collect_demand(const Queue& queue, Demand& demand);

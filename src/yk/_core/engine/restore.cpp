@@ -21,7 +21,8 @@ void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Stream
     Reader in(streams);
     NamedAmounts resources;
     in(engine.now_, resources.names);
-    require(engine.now_ >= 0 && resources.names.size() <= kMaxResources);
+    require(engine.now_ >= 0 && engine.now_ < kNever && resources.names.size() <= kMaxResources &&
+            !std::ranges::count(resources.names, ""));
     resources.values.resize(resources.names.size());
     engine.events_.quietly([&] {
         engine.add_resources(resources, true);
@@ -34,7 +35,7 @@ void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Stream
         for (size_t left = in.count(); left > 0; --left) checkpoint.restore_ask(in);
         checkpoint.restore_links(in);
     });
-    in(engine.arrivals_);
+    in(engine.arrivals_, engine.arrivals_examined_);
     engine.decisions_.continue_from(in.next<int64_t>());
     engine.index_stale_ = engine.overdue_at_risk_ = true;
     engine.note_gain();
@@ -44,7 +45,7 @@ void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Stream
 
 void Checkpoint::restore_queues(Reader& in) {
     for (size_t left = in.count(); left > 0; --left) {
-        const auto path = in.next<std::string>();
+        const std::string path = in.name();
         const auto is_leaf = in.next<bool>();
         const auto known = engine_.queues_by_path_.find(path);
         require(known != engine_.queues_by_path_.end() || engine_.find_queue(path.substr(0, path.rfind('.'))));
@@ -53,6 +54,7 @@ void Checkpoint::restore_queues(Reader& in) {
         engine_.set_quota_deadline(queue, in.next<Time>());
         queue_fields(in, queue);
         require(queue.parent || !(queue.dynamic || queue.draining));
+        queue.settled = true;
         queue.quota.bounded = queue.quota.maximum.names_any();
         if (queue.backfills()) engine_.track_endings(true);
     }
@@ -61,7 +63,7 @@ void Checkpoint::restore_queues(Reader& in) {
 void Checkpoint::restore_nodes(Reader& in) {
     NamedAmounts capacity{engine_.resources_.names(), {}, {}};
     for (size_t left = in.count(); left > 0; --left) {
-        const auto name = in.next<std::string>();
+        const std::string name = in.name();
         std::string labels;
         for (const auto& [label, value] : in.next<Labels>()) labels += label + kEndOfItem + value + kEndOfItem;
         const bool drained = !in.next<bool>();
@@ -84,7 +86,7 @@ void Checkpoint::restore_application(Reader& in) {
         record.size = Amount(engine_.width());
         in(record.asked, record.replaced, record.timed_out, record.size);
     }
-    require(app.state <= AppState::kRejected && app.submitted >= 0 &&
+    require(app.state <= AppState::kRejected && app.submitted >= 0 && !name.empty() &&
             std::ranges::all_of(app.history, [](const auto& entry) { return entry.first <= AppState::kRejected; }));
     app.group = Engine::own_group(app, group);
     if (!live) {
@@ -107,7 +109,7 @@ void Checkpoint::restore_application(Reader& in) {
 void Checkpoint::restore_ask(Reader& in) {
     const auto app_number = in.next<size_t>();
     App* app = app_number ? &numbered(apps_, app_number - 1) : nullptr;
-    const auto key = in.next<std::string>();
+    const std::string key = in.name();
     const Amount size = in.amount(engine_.width());
     require((!app || app->queue) && !engine_.find_ask(app, key) &&
             fits_under(size, Limit(engine_.width()), engine_.total_asked_));
@@ -119,9 +121,10 @@ void Checkpoint::restore_ask(Reader& in) {
     AskRequest request{{}, {}, {}, {}, {}, {}, unused, 0, false, false, false, false, 0, 0};
     Time since;
     AskState state;
-    in(required_node, task_group, selector, barred, request.priority, request.created, request.estimate, ask.arrival,
-       since, ask.ends, state, ask.reason, request.placeholder, request.originator, request.preemptible,
-       request.may_preempt);
+    in(required_node, task_group);
+    selector = in.packed();
+    in(barred, request.priority, request.created, request.estimate, ask.arrival, since, ask.ends, state, ask.reason,
+       request.placeholder, request.originator, request.preemptible, request.may_preempt);
     request.required_node = required_node;
     request.task_group = task_group;
     request.selector = selector;
@@ -129,6 +132,8 @@ void Checkpoint::restore_ask(Reader& in) {
             ask.reason <= ReleaseReason::kReplaced && request.created >= 0 && request.estimate >= 0 &&
             since >= kLongAgo && (task_group.empty() ? !request.placeholder : bool(app)));
     engine_.describe(ask, request);
+    const auto has_values = [](const Selector::Term& term) { return !term.values.empty(); };
+    require(!ask.selector() || std::ranges::all_of(ask.selector()->terms, has_values));
     if (!barred.empty() && !ask.constraints) ask.constraints = std::make_unique<Constraints>();
     if (!barred.empty()) ask.constraints->barred_nodes = std::move(barred);
     ask.handed_back = in.next<bool>();
@@ -136,8 +141,10 @@ void Checkpoint::restore_ask(Reader& in) {
     ask.over_queue_quota = in.next<bool>();
     ask.over_user_quota = in.next<bool>();
     ask.found_no_victims = in.next<bool>();
+    ask.replaced_placeholder = in.next<bool>();
 
     if (state == AskState::kPending) engine_.enqueue(ask);
+    ask.refusals = in.next<uint8_t>() & 3;
     ask.state = state;
     ask.since = since;
     if (!ask.allocated()) return;

@@ -4,6 +4,7 @@
 namespace yk {
 
 bool Engine::schedule(size_t steps) {
+    arrivals_examined_ = arrivals_;
     refresh_index();
     refresh_shares();
     // As in YuniKorn, a partition without capacity is left alone: nothing in it ages into a back-off.

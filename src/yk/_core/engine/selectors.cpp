@@ -1,5 +1,6 @@
 #include "selectors.hpp"
 
+#include "node_index.hpp"
 #include "support/text.hpp"
 
 namespace yk {
@@ -17,7 +18,10 @@ void Selectors::include(Selector& selector, Node& node) {
     if (!matches(selector, node)) return;
     if (selector.members.size() <= node.slot) selector.members.resize(node.slot + 1);
     selector.members[node.slot] = true;
+    if (node.selector_bits & selector.bit) return;
     node.selector_bits |= selector.bit;
+    marked_[std::countr_zero(selector.bit) - 1].insert(&node);
+    NodeIndex::note_selectors(node);
 }
 
 // Looks only at the nodes that pass the narrowest term.
@@ -49,7 +53,9 @@ Selector& Selectors::acquire(std::string_view text) {
         Selector& selector = found->second;
         selector.text = found->first;
         selector.serial = ++serials_;
-        selector.bit = uint64_t{2} << selector.serial % 63;
+        const auto least_shared = std::ranges::min_element(bit_holders_);
+        ++*least_shared;
+        selector.bit = uint64_t{2} << (least_shared - bit_holders_.begin());
         for (std::string_view term : split(selector.text, kEndOfTerm)) {
             const std::string_view label = take_until(term, kEndOfItem);
             selector.terms.push_back({label, split(term, kEndOfItem)});
@@ -62,7 +68,11 @@ Selector& Selectors::acquire(std::string_view text) {
 }
 
 void Selectors::release(Selector& selector) {
-    if (--selector.holders == 0) selectors_.erase(selectors_.find(selector.text));
+    if (--selector.holders > 0) return;
+    if (const int i = std::countr_zero(selector.bit) - 1; --bit_holders_[i] == 0) {
+        for (Node* node : std::exchange(marked_[i], {})) node->selector_bits &= ~selector.bit;
+    }
+    selectors_.erase(selectors_.find(selector.text));
 }
 
 void Selectors::add_node(Node& node) {
@@ -72,6 +82,7 @@ void Selectors::add_node(Node& node) {
 }
 
 void Selectors::remove_node(Node& node) {
+    for (uint64_t rest = node.selector_bits >> 1; rest; rest &= rest - 1) marked_[std::countr_zero(rest)].erase(&node);
     for (const Label& label : node.labels) {
         const auto found = nodes_by_label_.find(label);
         if (found == nodes_by_label_.end()) continue;

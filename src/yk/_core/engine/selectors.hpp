@@ -27,6 +27,8 @@ struct Selector {
     uint32_t holders = 0;
 };
 
+inline uint64_t selector_bit(const Ask& ask) { return ask.selector() ? ask.selector()->bit : kAnyNodeBit; }
+
 // May the ask run on the node, room aside?
 inline bool allows(const Ask& ask, const Node& node) {
     const Constraints* constraints = ask.constraints.get();
@@ -60,12 +62,14 @@ class Selectors {
   private:
     using Label = std::pair<std::string, std::string>;
 
-    static void include(Selector& selector, Node& node);
+    void include(Selector& selector, Node& node);
     void resolve(Selector& selector);
 
     std::map<std::string, Selector, std::less<>> selectors_;
     std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
     uint64_t serials_ = 0;
+    std::array<uint32_t, 63> bit_holders_ = {};
+    std::array<std::unordered_set<Node*>, 63> marked_;  // the nodes that have each bit
 };
 
 }  // namespace yk

@@ -19,12 +19,14 @@ struct Wait {
         lower_to(floor, other.floor);
         nodes |= other.nodes;
         gates |= other.gates;
+        shortest = std::min(shortest, other.shortest);
         may_reserve |= other.may_reserve;
     }
 
     Limit floor;               // no ask is smaller than this in any resource
     uint64_t nodes = 0;        // bits of the selectors whose nodes would help
     uint64_t gates = 0;        // bits of the quotas that would help
+    Time shortest = kNever;    // the least estimate among those that a hold has refused
     bool may_reserve = false;  // a node helps if its capacity is enough, whatever is free
 };
 

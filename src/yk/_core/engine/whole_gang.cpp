@@ -72,8 +72,11 @@ bool Engine::visit_gang(App& app, Wait& wait) {
             for (const auto [member, node] : *placements) place(*member, *node);
             return true;
         }
-        if (!holds_.empty() || members[0]->requires_node() || !Packing(*this, members).is_uniform()) {
+        if (members[0]->requires_node() || !Packing(*this, members).is_uniform()) {
             openings_.wait_at(any_gain_, {}, wait);
+        } else if (!holds_.empty()) {
+            for (const Ask* member : members) wait.shortest = std::min(wait.shortest, member->estimate);
+            openings_.wait_at(holds_change_, size_of(*members[0]), wait);
         } else {
             refused_by_hold_ = false;
             wait_for_node(*members[0], wait);

@@ -25,7 +25,7 @@ class NameIndex {
 
     void insert(uint32_t hash, uint32_t slot) {
         if (2 * ++size_ > entries_.size()) {
-            std::vector<Entry> old(2 * entries_.size());
+            LargeVector<Entry> old(2 * entries_.size());
             old.swap(entries_);
             for (Entry entry : old) {
                 if (entry.slot != kVacant) put(entry);
@@ -63,7 +63,7 @@ class NameIndex {
         entries_[i] = entry;
     }
 
-    std::vector<Entry> entries_ = std::vector<Entry>(16);
+    LargeVector<Entry> entries_ = LargeVector<Entry>(16);
     size_t size_ = 0;
 };
 

@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "pages.hpp"
+
 namespace yk {
 
 // Events point at the names of what they describe, so a retired slot is reused only once the event ring has
@@ -13,6 +15,13 @@ namespace yk {
 template <class T>
 class Pool {
   public:
+    Pool() = default;
+    Pool(const Pool&) = delete;
+    ~Pool() {
+        for (uint32_t slot = 0; slot < size_; ++slot) std::destroy_at(&(*this)[slot]);
+        for (const auto& [slab, bytes] : slabs_) free_pages(slab, bytes);
+    }
+
     T& acquire(uint64_t oldest_event) {
         uint32_t slot;
         if (!retired_.empty() && retired_.front().next_event <= oldest_event) {
@@ -21,7 +30,8 @@ class Pool {
             std::destroy_at(&(*this)[slot]);
             std::construct_at(&(*this)[slot]);
         } else {
-            if (size_ % kChunk == 0) chunks_.push_back(std::make_unique<T[]>(kChunk));
+            if (size_ == chunks_.size() * kChunk) add_slab();
+            std::construct_at(&(*this)[size_]);
             slot = size_++;
         }
         (*this)[slot].slot = slot;
@@ -42,7 +52,18 @@ class Pool {
         uint64_t next_event;
     };
 
-    std::vector<std::unique_ptr<T[]>> chunks_;
+    // Slabs double until they are a huge page each.
+    void add_slab() {
+        constexpr size_t kChunkBytes = kChunk * sizeof(T);
+        const size_t wanted = std::max<size_t>(chunks_.size(), 1) * kChunkBytes + kCacheLine;
+        size_t bytes = wanted > kHugePage / 2 ? kHugePage : wanted;
+        void* start = slabs_.emplace_back(allocate_pages(bytes), bytes).first;
+        std::align(kCacheLine, kChunkBytes, start, bytes);
+        for (size_t i = 0; i < bytes / kChunkBytes; ++i) chunks_.push_back(static_cast<T*>(start) + i * kChunk);
+    }
+
+    std::vector<std::pair<void*, size_t>> slabs_;
+    std::vector<T*> chunks_;
     std::deque<Retired> retired_;
     uint32_t size_ = 0;
 };

@@ -1,0 +1,15 @@
+from compare_revisions import ratios, slowdowns
+
+
+def pair(old, new):
+    return {"schedule_s": old, "ingest_s": 1.0}, {"schedule_s": new, "ingest_s": 1.0}
+
+
+def test_a_steady_slowdown_past_the_tolerance_is_named():
+    results = {"stock": ratios([pair(1.0, 1.2), pair(2.0, 2.4), pair(1.0, 1.2)])}
+    assert slowdowns(results, 0.15) == ["stock schedule_s"]
+    assert slowdowns(results, 0.25) == []
+
+
+def test_one_disturbed_run_is_no_slowdown():
+    assert slowdowns({"stock": ratios([pair(1.0, 1.0), pair(1.0, 5.0), pair(1.0, 1.02)])}, 0.15) == []

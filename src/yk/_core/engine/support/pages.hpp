@@ -1,0 +1,52 @@
+// Memory for the large tables. Asks are visited far apart, so on small pages much of the time goes on page faults and
+// address translation; blocks of 2 MiB or more ask for huge pages.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+#include <string>
+#include <vector>
+
+namespace yk {
+
+inline constexpr size_t kHugePage = 2 << 20, kCacheLine = 64;
+
+inline void* allocate_pages(size_t bytes) {
+    if (bytes < kHugePage) return ::operator new(bytes);
+    void* block = std::aligned_alloc(kHugePage, (bytes + kHugePage - 1) / kHugePage * kHugePage);
+    if (!block) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // only advice: a refusal changes nothing
+#endif
+    return block;
+}
+
+inline void free_pages(void* block, size_t bytes) { bytes < kHugePage ? ::operator delete(block) : std::free(block); }
+
+template <class T>
+struct PageAllocator {
+    using value_type = T;
+
+    PageAllocator() = default;
+    template <class U>
+    PageAllocator(const PageAllocator<U>&) {}
+
+    T* allocate(size_t count) { return static_cast<T*>(allocate_pages(count * sizeof(T))); }
+    void deallocate(T* block, size_t count) { free_pages(block, count * sizeof(T)); }
+    bool operator==(const PageAllocator&) const = default;
+};
+
+template <class T>
+using LargeVector = std::vector<T, PageAllocator<T>>;
+
+template <size_t Bytes = 1>
+inline void prefetch(const void* start) {
+    for (size_t offset = 0; offset < Bytes; offset += kCacheLine)
+        __builtin_prefetch(static_cast<const char*>(start) + offset);
+    asm volatile("");  // or GCC takes a function that only prefetches for one that does nothing, and drops the call
+}
+
+}  // namespace yk
