@@ -205,7 +205,7 @@ def test_a_missing_extra_gives_a_hint(monkeypatch):
     result = CliRunner().invoke(cli, ["serve"])
     assert (result.exit_code, result.stderr) == (
         1,
-        "error: yk serve needs its extra: pip install 'yk-scheduler[service]'\n",
+        "error: yk serve needs its extra: pip install '.[service]' in yk's source\n",
     )
 
 

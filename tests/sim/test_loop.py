@@ -84,9 +84,9 @@ def test_each_job_that_cannot_start_has_its_reason(run):
         "cpu=2 memory=16Gi,q": ("no_node", "2 too small even when empty"),
         "cpu=1,q,u,0,zone=b": ("no_node", "2 ruled out by its constraints"),
         "memory=16Gi,q,u,0,zone=a": ("no_node", "memory=16Gi on a node with zone=a"),
-        "cpu=2,small": ("queue_maximum", "root.small has a maximum of vcore 1"),
-        "cpu=2,q,sue": ("user_limit", "user sue in root.q has a maximum of vcore 1"),
-        "cpu=2,q,bob": ("user_limit", "group bob in root.q has a maximum of vcore 1"),
+        "cpu=2,small": ("queue_maximum", "the maximum of queue root.small (0 of 1 vcore in use)"),
+        "cpu=2,q,sue": ("user_limit", "user sue in root.q (0 of 1 vcore in use)"),
+        "cpu=2,q,bob": ("user_limit", "group bob in root.q (0 of 1 vcore in use)"),
         "cpu=1,absent": ("refused", "root.absent does not exist"),
     }
     summary = summarise(run("".join(f"j,0,10,1,{rest}\n" for rest in [*expected, "cpu=2,q"]), queues, nodes))
@@ -101,7 +101,7 @@ def test_a_job_that_the_checks_miss_is_not_waited_on_for_ever(run, monkeypatch):
     result = run("j,0,10,1,cpu=2,q\n", "[{name: q, resources: {guaranteed: {vcore: 1}, max: {vcore: 1}}}]")
     [job] = summarise(result).never_started_jobs
     assert job.cause == "left_waiting"
-    assert "root.q has a maximum of vcore 1" in job.reason
+    assert "the maximum of queue root.q (0 of 1 vcore in use)" in job.reason
 
 
 def test_one_user_s_limit_says_nothing_of_another(run):

@@ -132,4 +132,4 @@ def test_a_missing_extra_is_named_before_any_input_is_read(command, tmp_path, mo
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     outcome = command("--jobs", "absent.swf", "--report", tmp_path / "page.html")
     assert outcome.exit_code == 1
-    assert outcome.stderr == "error: --report needs matplotlib: pip install 'yk-scheduler[report]'\n"
+    assert outcome.stderr == "error: --report needs matplotlib: pip install '.[report]' in yk's source\n"

@@ -41,7 +41,7 @@ class LdapResolver:
         try:
             import_module("ldap3")
         except ImportError as error:
-            raise ImportError("LDAP needs the ldap3 package: pip install 'yk-scheduler[ldap]'") from error
+            raise ImportError("LDAP needs the ldap3 package: pip install '.[ldap]' in yk's source") from error
         for holds, requirement in (
             (self.host and self.base_dn and self.group_attribute, "host, base DN and group attribute cannot be empty"),
             ("/" not in self.host, "the host is a name or an address, not a URL"),

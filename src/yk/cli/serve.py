@@ -64,7 +64,7 @@ def serve(
     if load and journal:
         _fail("--load takes no input, so there is nothing for --journal to record", 2)
     if not all(map(find_spec, _EXTRA_MODULES)):
-        _fail("yk serve needs its extra: pip install 'yk-scheduler[service]'")
+        _fail("yk serve needs its extra: pip install '.[service]' in yk's source")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own lines are not JSON
 
     from yk.replay import ScenarioError

@@ -92,7 +92,7 @@ def _check_outputs(out: Path | None, report: Path | None, inputs: list[Path]) ->
     if out and report:
         check_distinct(out, report)
     if report and not find_spec("matplotlib"):
-        raise SimulationError("--report needs matplotlib: pip install 'yk-scheduler[report]'")
+        raise SimulationError("--report needs matplotlib: pip install '.[report]' in yk's source")
 
 
 def _run(

@@ -86,6 +86,7 @@ def add_routes(routes: APIRouter, views: Views) -> None:
 def _groups(view: View, rows: list[int]) -> list[tuple[int, int]]:
     """The first row of each group, and the size of the group."""
     columns = [view.asks[field] for field in ("app", "state", "placeholder", "task_group", "required_node")]
+    columns.append([tuple(selector.items()) for selector in view.asks["node_selector"]])
     sizes = view.asks["resources"].values
     groups: dict[object, list[int]] = {}
     for row in rows:
