@@ -43,7 +43,7 @@ fuzz: build .venv/.extra-test
 	YK_FUZZ_STEPS=$(STEPS) $(BIN)/pytest -s tests/engine/test_state_machine.py
 
 bench: build .venv/.extra-test
-	YK_BENCH=1 $(BIN)/pytest benchmarks -q --benchmark-only --benchmark-quiet $(OPTIONS)
+	YK_BENCH=1 $(BIN)/pytest benchmarks -q -rN --benchmark-only --benchmark-quiet $(OPTIONS)
 
 # Fails if the working tree is slower than REVISION.
 REVISION ?= HEAD

@@ -30,10 +30,10 @@ def test_two_threads(stopwatch, row):
 
     def one_then_two():
         for count, times in seconds.items():
-            schedulers = [loaded() for _ in range(count)]
+            schedulers = [loaded(), loaded()]  # two either way, or the one alone would find the caches warm
             with ThreadPoolExecutor(count) as pool:
                 start = perf_counter()
-                decisions = list(pool.map(yk.Scheduler.schedule, schedulers))
+                decisions = list(pool.map(yk.Scheduler.schedule, schedulers[:count]))
                 times.append(perf_counter() - start)
             assert [len(each.allocations) for each in decisions] == [int(100_000 * SCALE)] * count
         STOPWATCH.seconds += seconds[2][-1]

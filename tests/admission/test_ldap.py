@@ -154,5 +154,5 @@ def test_the_password_is_not_in_the_repr(resolver):
 
 def test_without_ldap3_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ldap3", None)
-    with pytest.raises(ImportError, match=r"yk-scheduler\[ldap\]"):
+    with pytest.raises(ImportError, match=r"pip install '\.\[ldap\]'"):
         LdapResolver(HOST, base_dn=BASE_DN)

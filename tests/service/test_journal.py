@@ -13,6 +13,7 @@ from service.rpc_client import CONFIG
 import yk
 from yk.replay import ScenarioError, read_runs
 from yk.service import Journal, Service, journal
+from yk.service.rest.health import HealthChecks
 
 CORE = {"vcore": 1}
 
@@ -199,6 +200,7 @@ def test_scheduling_goes_on_when_the_journal_cannot_be_written(tmp_path):
     use_every_input(service)
     service.close()
     assert isinstance(service.journal.failure, IsADirectoryError)
+    assert "the journal has stopped" in str(HealthChecks(service).run())
     whole, recorded = journals.untimed(journals.decided(feed))["default"], replayed(path)["default"]
     assert 0 < len(recorded) < len(whole)
     assert recorded == whole[: len(recorded)]

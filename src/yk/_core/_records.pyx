@@ -97,7 +97,7 @@ ctypedef int (*Appender)(string&, object, str) except -1
 
 
 cdef int64_t whole_number(object value, object what, int64_t lowest, int64_t highest) except? -2:
-    if type(value) is not int:
+    if type(value) is not int and type(value) is not bool:
         try:
             value = int(value) if isinstance(value, numpy_bool) else index(value)
         except TypeError:
@@ -206,7 +206,12 @@ cdef class Batch:
         if column is None:
             append(packed, value, what)
         else:
+            packed.reserve(16 * self.rows)
             for entry in column:
+                if entry is None and append != append_text:
+                    packed.push_back(END_OF_ROW)
+                    row += 1
+                    continue
                 start = packed.size()
                 try:
                     append(packed, entry, what)
@@ -235,9 +240,11 @@ cdef class Batch:
         A field whose name ends in `_s` is given in seconds, and packed in nanoseconds.
         """
         cdef Py_ssize_t row, position, width = len(fields)
-        cdef int64_t lowest, highest, number
+        cdef int64_t lowest, highest, number = 0
         cdef vector[int64_t] cells
         cdef NumberReader read
+        cdef tuple entries
+        cdef object previous
         cells.resize(self.rows * width)
         for position in range(width):
             what, lowest, highest, absent = fields[position]
@@ -249,13 +256,17 @@ cdef class Batch:
                 for row in range(self.rows):
                     cells[row * width + position] = number
                 continue
+            entries = tuple(column)
+            previous = entries  # no entry is this
             for row in range(self.rows):
-                value = column[row]
-                try:
-                    number = absent if value is None and absent is not None else read(value, what, lowest, highest)
-                except InvalidInputError as error:
-                    self.errors.setdefault(row, error)
-                    continue
+                value = entries[row]
+                if value is not previous:  # most columns repeat one object
+                    try:
+                        number = absent if value is None and absent is not None else read(value, what, lowest, highest)
+                    except InvalidInputError as error:
+                        self.errors.setdefault(row, error)
+                        continue
+                    previous = value
                 cells[row * width + position] = number
         return PyBytes_FromStringAndSize(<char*>cells.data(), cells.size() * sizeof(int64_t))
 

@@ -1,5 +1,6 @@
 """The `yk` command."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -33,4 +34,5 @@ def _options(
 
 
 def main() -> None:
+    gc.freeze()  # what the imports made is here to stay, so no collection need walk it
     app(prog_name="yk")

@@ -42,6 +42,6 @@ def _run(scenario: BinaryIO, out: BinaryIO) -> dict[str, float]:
         scheduled = replayer.step(run)
         seconds["schedule_s" if scheduled else "ingest_s"] += perf_counter() - start
         if scheduled:
-            out.write(msgspec.json.encode(replayer.answer()) + b"\n")
+            out.writelines((msgspec.json.encode(replayer.answer()), b"\n"))
             out.flush()
     return seconds

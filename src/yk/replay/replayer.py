@@ -7,6 +7,8 @@ from itertools import chain, compress, groupby
 from operator import itemgetter
 from typing import Any, TypeAlias
 
+from msgspec.structs import astuple
+
 import yk
 from yk.clock import MAX_TIME_NS
 from yk.replay import format as lines
@@ -240,23 +242,16 @@ class Replayer:
 
     def _add_asks(self, run: Sequence[lines.Ask]) -> None:
         run, sizes = self._tabulate(run, "ask", "key")
-        keys = [line.key for line in run]
-        refusals = self._partition.add_asks(
-            [line.app for line in run],
-            keys,
-            sizes,
-            priority=[line.priority for line in run],
-            node_selector=[line.node_selector for line in run],
-            required_node=[line.required_node or None for line in run],
-            task_group=[line.task_group or None for line in run],
-            placeholder=[line.placeholder for line in run],
-            originator=[line.originator for line in run],
-            preemptible=[line.preemptible for line in run],
-            may_preempt=[line.may_preempt for line in run],
-            estimate_s=[line.estimate_ms and line.estimate_ms / 1000 for line in run],
-            node=[line.node or None for line in run],
-            created_ns=[line.created_ns for line in run],
-        )
+        # Transposed through one flat list: a tuple kept for each line would set the garbage collector off.
+        fields, cells = lines.Ask.__struct_fields__, list(chain.from_iterable(map(astuple, run)))
+        columns: dict[str, Any] = {field: cells[i :: len(fields)] for i, field in enumerate(fields)}
+        del columns["t"], columns["resources"]
+        for field in ("required_node", "task_group", "node"):
+            columns[field] = [name or None for name in columns[field]] if any(columns[field]) else None
+        estimates = columns.pop("estimate_ms")
+        columns["estimate_s"] = [each and each / 1000 for each in estimates] if any(estimates) else estimates
+        keys = columns.pop("key")
+        refusals = self._partition.add_asks(columns.pop("app"), keys, sizes, **columns)
         self._rejected += [f"ask:{keys[refusal.row]}" for refusal in refusals]
 
     def _release(self, run: Sequence[lines.Release]) -> None:

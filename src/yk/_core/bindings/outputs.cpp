@@ -27,17 +27,29 @@ struct Columns {
     size_t resources;
 };
 
-py::object convert(py::handle, const Columns& columns, const Texts& texts) {
-    py::list list(columns.table.rows);
-    std::string_view rest(texts.bytes.data(), texts.bytes.size()), previous;
-    py::object item;
-    for (size_t row = 0; row < columns.table.rows; ++row) {
+// Equal texts share one object: neighbours always, and others too if `repeats`, as nodes' names do.
+py::object to_list(const Texts& texts, size_t rows, bool repeats) {
+    py::list list(rows);
+    std::vector<std::pair<std::string_view, PyObject*>> seen(
+        repeats ? std::min<size_t>(std::bit_ceil(rows / 4 + 1), 1 << 18) : 1);
+    std::string_view rest(texts.bytes.data(), texts.bytes.size());
+    for (size_t row = 0; row < rows; ++row) {
         const std::string_view text = take_until(rest, kEndOfRow);
-        if (!item || text != std::exchange(previous, text)) item = py::str(text.data(), text.size());
-        PyList_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(row), item.inc_ref().ptr());
-        previous = text;
+        auto& [known, item] = seen[repeats ? hash_name(text) & (seen.size() - 1) : 0];
+        if (item && known == text) {
+            Py_INCREF(item);
+        } else {
+            item = py::str(text.data(), text.size()).release().ptr();
+            known = {PyUnicode_IS_ASCII(item) ? static_cast<const char*>(PyUnicode_DATA(item)) : text.data(),
+                     text.size()};
+        }
+        PyList_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(row), item);
     }
     return list;
+}
+
+py::object convert(py::handle, const Columns& columns, const Texts& texts) {
+    return to_list(texts, columns.table.rows, false);
 }
 
 py::object convert(py::handle owner, const Columns& columns, const Numbers& numbers) {
@@ -54,7 +66,9 @@ py::object convert(py::handle owner, const Columns& columns, Grid<Cell>& grid) {
 py::object column(const py::object& self, std::string_view wanted) {
     auto& columns = self.cast<Columns&>();
     for (auto& [name, cells] : columns.table.columns) {
-        if (name == wanted) return std::visit([&](auto& kind) { return convert(self, columns, kind); }, cells);
+        if (name != wanted) continue;
+        if (wanted == "node") return to_list(std::get<Texts>(cells), columns.table.rows, true);
+        return std::visit([&](auto& kind) { return convert(self, columns, kind); }, cells);
     }
     throw py::key_error(std::string(wanted));
 }

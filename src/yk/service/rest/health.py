@@ -28,6 +28,9 @@ class HealthChecks:
     def run(self) -> shapes.Health:
         failure = self._service.failure
         errors = [f"the scheduling loop has failed: {failure!r}"] if failure else []
+        journal = self._service.journal
+        if journal and journal.failure:
+            errors.append(f"the journal has stopped: {journal.failure}")
         faults, negative, overfull, ratios = [], [], [], []
         for scope in scopes(self._service):
             faults += self._audit(scope)
