@@ -39,3 +39,9 @@ def test_every_kind_of_obstacle_and_change_is_in_the_manual():
 
 def test_every_kind_of_event_is_in_the_manual():
     assert [detail for detail in _DETAILS.values() if f"`{detail}`" not in page("events.md")] == []
+
+
+def test_the_readmes_example_prints_what_it_shows():
+    program, shown = re.search(r"```python\n(.*?)```\n\n```\n(.*?)```", page("../README.md"), re.DOTALL).groups()
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=DOCS.parent, timeout=120)
+    assert (done.stderr, done.stdout.split()) == ("", shown.split())
