@@ -26,6 +26,10 @@ def sizes(table):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        "Job,Submit (UTC),Duration ([h]:mm:ss),Executors,Cores/executor,Memory per task (GiB),Queue\n"
+        "a,12:00 AM,0:01:30.5,2,0.5,1.5,etl\nb,12:01:00 AM,1:30:00,1200,2,4,ml\n",
         CLEAN.replace(",", " , "),
         CLEAN.replace("60", "\uff16\uff10"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
@@ -81,7 +85,7 @@ def test_another_row_settles_day_and_month(read, later, days):
     ("content", "message"),
     [
         ("submit,duration,cpu\n01/02/2024,1,1\n", r":2: submit: '01/02/2024' .* 2024-02-01 or 2024-01-02"),
-        ("submit;duration;cpu\n0;1;1\n0;1.234;1\n", r":3: duration: '1.234' .* 1.2340 or 1234"),
+        ("submit;duration;cpu\n0;1;1\n0;1.234;1\n", r":3: duration: '1.234' .* 1.2340 for the fraction, or 1234 "),
         ("submit,duration,cpu\n0,01:30,1\n", r":2: duration: '01:30' .* 01:30:00 or 00:01:30"),
         ('submit,duration,cpu,job\n0,1,1,"a\n0,1,1,b\n', ":2: a quote is not closed"),
         ("submit,duration,cpu\n45730.375,1,1\n45731,1,1\n", ":2: '45730.375' .* submit_s or submit_days"),
@@ -93,7 +97,13 @@ def test_another_row_settles_day_and_month(read, later, days):
         ("name,cpu_milli,memory_mib,num_gpu,gpu_milli\np,1,1,0,0\n", "Alibaba.*creation_time"),
         ("", "the file is empty"),
         ("1,2,3\n", "found no header"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], ":3: this is not UTF-8"),
+        (CLEAN.encode("utf-32"), "not UTF-8"),
+        (CLEAN.replace("ml", "é").replace("\n", "\r").encode("mac-roman"), ":3: this is not UTF-8"),
+        (b"PK\x03\x04\x14\0", "workbook"),
+        ("submit,Duration (mm:ss),cpu\n0,1,1\n", "no column for duration"),
+        ("Submit (PST),duration,cpu\n0,1,1\n", "no column for submit"),
         (CLEAN.replace("ml", "é").encode("cp1252"), ":3: this is not UTF-8"),
     ],
 )
@@ -117,6 +127,9 @@ def test_refused_files(read, content, message):
         ("0,1,1,cpu=1 vcore=2", "given twice"),
         ("0,1,1,cpu=1,memory=1Gi", "more cells than the header"),
         ("2024-02-30,1,1,cpu=1", "not a date that exists"),
+        ("2024-02-03 09:00 PST,1,1,cpu=1", "any zone as -08:00"),
+        ("1741942800000,1,1,cpu=1", "head the column submit_ms"),
+        ("0,1:30:00 AM,1,cpu=1", "not a time"),
         ("2024-02-03,1,1,cpu=1", "unlike that of most rows"),
     ],
 )
@@ -138,6 +151,26 @@ def test_estimates_and_gangs(read):
 def test_a_last_row_of_totals_is_not_a_job(read):
     jobs = read("job,submit,duration,cpu\nsum,0,1,1\nb,5,1,1\nTotal:,5,2,2\n,,,\n")
     assert (jobs.names, [row.line for row in jobs.skipped]) == (["sum", "b"], [4])
+
+
+def test_a_last_job_may_have_a_user_or_queue_named_like_a_total(read):
+    assert read("job,submit,duration,cpu,user,queue\na,0,1,1,sum,total\n").names == ["a"]
+
+
+def test_submit_times_of_day(read):
+    jobs = read("submit,duration,cpu\n9:00:30 AM,1,1\n12:30 pm,1,1\n1:00:00\u202fPM,1,1\n")
+    assert (jobs.submit_ns / 1e9).tolist() == [32430, 45000, 46800]
+
+
+def test_timestamps_that_a_spreadsheet_has_rounded_get_a_warning(read):
+    [warning] = read("submit_ms,duration,cpu\n1.74194E+12,1,1\n").warnings
+    assert "rounded" in warning
+    assert read("submit_ms,duration,cpu\n1741942800000,1,1\n").warnings == []
+
+
+def test_headings_of_gpus(write):
+    cluster = read_cluster(write("n.csv", "name,CPU count,GPU count,nvidia.com/mig-1g.5gb\na,8,2,7\n"))
+    assert sizes(cluster.capacity) == [{"vcore": 8000, "gpu": 2, "nvidia.com/mig-1g.5gb": 7}]
 
 
 def test_a_column_is_a_resource_only_if_nodes_have_it(read):

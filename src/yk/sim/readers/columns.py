@@ -1,5 +1,6 @@
 """What each column of our own CSV formats means, and reading a row by those meanings."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
@@ -13,6 +14,7 @@ T = TypeVar("T")
 
 _RESOURCE = "resource:"
 _NUMERIC_FIELDS = ("submit", "duration", "estimate", "tasks", "count", "priority", "resources")
+_EXTENDED_RESOURCE = re.compile(r"[a-z0-9-]++(?:\.[a-z0-9-]++)++/[A-Za-z0-9_.-]++")  # as Kubernetes names them
 _CACHED_CELLS = 4096
 _SUSPICIOUS_MEMORY = 2**20
 
@@ -36,6 +38,8 @@ def headings(units: Iterable[str] = (), /, **spellings: str) -> dict[str, Meanin
 RESOURCE_HEADINGS = {
     "resources": Meaning("resources"),
     **{spelt: Meaning(_RESOURCE + name) for spelt, name in RESOURCE_ALIASES.items()},
+    **dict.fromkeys(("gpucount", "numgpus"), Meaning(_RESOURCE + "gpu")),
+    **dict.fromkeys(("cpucount", "numcpus"), Meaning(_RESOURCE + "vcore")),
     **{name + unit: Meaning(_RESOURCE + "memory", unit) for name in ("memory", "mem", "ram") for unit in SIZE_UNITS},
     **dict.fromkeys(("cpumilli", "millicores"), Meaning(_RESOURCE + "vcore", "m")),
     "cpucores": Meaning(_RESOURCE + "vcore"),
@@ -135,6 +139,8 @@ class Columns:
 
 
 def _explicit_resource(heading: str) -> Meaning | None:
+    if _EXTENDED_RESOURCE.fullmatch(heading):
+        heading = _RESOURCE + heading
     if not heading.lower().startswith(_RESOURCE) or not (name := heading[len(_RESOURCE) :].strip()):
         return None
     try:

@@ -26,7 +26,7 @@ HEADINGS = (
     )
     | headings(
         job="job name jobname jobid id",
-        tasks="tasks taskcount numtasks",
+        tasks="tasks taskcount numtasks executors numexecutors",
         queue="queue queuename",
         user="user username",
         groups="groups group",
@@ -36,6 +36,10 @@ HEADINGS = (
     )
 )
 _DAY_NUMBER = re.compile(r"4[0-9]{4}([.,][0-9]+)?")  # 2009 to 2036
+_STARTS_AS_DATE = re.compile(r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}")
+_EPOCH_MILLISECONDS = re.compile(r"1[0-9]{12}")  # 2001 to 2033
+_ROUNDED_EPOCH = re.compile(r"1[.,][0-9]{1,5}E\+(?:09|12)")
+_TIME_OF_DAY = re.compile(r"(0?[1-9]|1[0-2]):([0-5][0-9])(?::([0-5][0-9]))?\s*([ap])\.?m\.?", re.IGNORECASE)
 _FLAGS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _ANY_NODE: Selector = ()
 _NO_GROUPS: tuple[str, ...] = ()
@@ -48,7 +52,15 @@ def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
 
     def read_submit(text: str) -> tuple[bool, int]:
         date_ns = dates.since_1970_ns(text)
-        return (False, read_duration_ns(text, numbers, columns.unit("submit"))) if date_ns is None else (True, date_ns)
+        if date_ns is not None:
+            return True, date_ns
+        if _STARTS_AS_DATE.match(text):
+            raise UnusableValueError(
+                f"cannot read the date {quoted(text)}; write it like 2025-03-14 09:00, with any zone as -08:00"
+            )
+        if _EPOCH_MILLISECONDS.fullmatch(text) and not columns.unit("submit"):
+            raise UnusableValueError(f"{quoted(text)} looks like milliseconds; head the column submit_ms")
+        return False, read_duration_ns(_on_24_hour_clock(text), numbers, columns.unit("submit"))
 
     name = columns.reader("job", str, "")
     submit = columns.reader("submit", read_submit)
@@ -85,7 +97,20 @@ def read_jobs(sheet: Sheet, resource_names: Collection[str]) -> Workload:
     if rows and not columns.unit("submit") and _are_day_numbers(columns.cells("submit")):
         problem = f"{quoted(next(filter(None, columns.cells('submit'))))} may be seconds or a spreadsheet's day number"
         raise sheet.error(rows[0][0], f"{problem}; head the column submit_s or submit_days")
+    if rounded := next(filter(_ROUNDED_EPOCH.fullmatch, columns.cells("submit")), None):
+        columns.warnings.append(
+            f"{sheet.file}: submit times such as {quoted(rounded)} seem to have been rounded by a spreadsheet; "
+            "format the column as a number and save it again"
+        )
     return to_workload(sheet, on_one_time_line(sheet, rows), columns.warnings)
+
+
+def _on_24_hour_clock(text: str) -> str:
+    """`1:30 PM` as `13:30:00`. Any other text is returned as it is."""
+    if not (match := _TIME_OF_DAY.fullmatch(text)):
+        return text
+    hour, minute, second, half = match.groups("00")
+    return f"{int(hour) % 12 + (12 if half in 'pP' else 0)}:{minute}:{second}"
 
 
 def _are_day_numbers(cells: Iterable[str]) -> bool:

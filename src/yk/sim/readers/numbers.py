@@ -45,7 +45,8 @@ class Numbers:
         if len(self._decimal_marks) != 1:
             whole = text.replace(",", "").replace(".", "")
             raise AmbiguousValueError(
-                f"{quoted(text)} may have a decimal mark or a thousands mark; write {text}0 or {whole}"
+                f"{quoted(text)} may have a decimal mark or a thousands mark; "
+                f"write {text}0 for the fraction, or {whole} for the whole number"
             )
         return self._decimal_marks
 

@@ -16,11 +16,23 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+# What a heading may add without changing how its cells are read.
+_REMARK = re.compile(r"(?:(?<![a-z])(?:utc|\[?hh?\]?:mm:ss)|(?:(?<![a-z])per[ _]?|/ ?)(?:task|executor|pod))(?![a-z])")
 
 
 def heading_key(heading: str) -> str:
-    """`Submit Time`, `submit_time` and `submitTime` are one heading."""
-    return _NOT_ALPHANUMERIC.sub("", heading.lower())
+    """`Submit Time`, `submit_time`, `submitTime` and `Submit time (UTC)` are one heading."""
+    return _letters_and_digits(_REMARK.sub("", heading.lower()))
+
+
+def _letters_and_digits(text: str) -> str:
+    return _NOT_ALPHANUMERIC.sub("", text.lower())
+
+
+def _is_totals(cells: list[str]) -> bool:
+    """The word must be the row's first, so that a user or queue called `sum` does not cost a named job."""
+    label = next((cell for cell in cells if cell[:1].isalpha()), "")
+    return _letters_and_digits(label) in _TOTALS
 
 
 class Sheet:
@@ -54,7 +66,7 @@ class Sheet:
         last_line = next(line for line in range(len(self._lines), 0, -1) if heading_key(self._lines[line - 1]))
         for line, cells in self._rows():
             try:
-                if line == last_line and any(heading_key(cell) in _TOTALS for cell in cells):
+                if line == last_line and _is_totals(cells):
                     raise UnusableValueError("it looks like a row of totals")
                 if len(cells) > width and any(cells[width:]):
                     raise UnusableValueError(

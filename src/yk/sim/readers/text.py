@@ -1,5 +1,6 @@
 """From a file to its text, within the stated limits."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -10,6 +11,7 @@ from yk.sim.errors import SimulationError
 
 _NOT_TEXT = "this is not UTF-8 text; save it as UTF-8 (from a spreadsheet, as CSV UTF-8)"
 _GZIP_MAGIC = b"\x1f\x8b"
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 
 
 def read_text(path: Path) -> str:
@@ -25,12 +27,22 @@ def read_text(path: Path) -> str:
             raise SimulationError(f"{path}: the gzip file is damaged or cut short: {error}") from None
     if len(content) > MAX_FILE_BYTES:
         raise SimulationError(f"{path}: the file is too large: the limit is {MAX_FILE_BYTES >> 20} MiB, unpacked")
-    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+    text = _decoded(path, content)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise SimulationError(f"{path}: the file has too many lines: the limit is {MAX_LINES:,}")
+    return text
+
+
+def _decoded(path: Path, content: bytes) -> str:
+    """Excel's Unicode Text and PowerShell's `>` give UTF-16 with a mark. Nothing in a file names its code page."""
+    if content.startswith(_WORKBOOK_MAGIC):
+        raise SimulationError(f"{path}: this is a workbook or a zip archive; save the sheet as CSV UTF-8, or unpack it")
+    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        before = error.object[: error.start].decode(encoding, "replace")
+        line = max(before.count("\n"), before.count("\r")) + 1
         raise SimulationError(f"{path}:{line}: {_NOT_TEXT}") from None
     if "\0" in text:
         raise SimulationError(f"{path}: {_NOT_TEXT}")
