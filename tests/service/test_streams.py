@@ -9,6 +9,7 @@ import yk
 from yk.service import Service
 from yk.service.rpc import GrpcServer, Limits
 from yk.service.rpc import si_pb2 as si
+from yk.service.rpc.limits import CallRefusedError
 from yk.service.rpc.session import ALLOCATIONS, NODES
 
 
@@ -59,6 +60,19 @@ def test_a_stream_that_does_not_say_gets_repeats_but_no_allocation_that_has_ende
         client.streams[ALLOCATIONS] = stream = client.open(ALLOCATIONS)
         assert keys_of(stream, 1) == ["running"]
         assert stream.read().released[0].allocationKey == "ended"
+
+
+def test_a_count_of_answers_that_were_never_sent_is_refused_and_loses_none(service):
+    with connect(service) as client:
+        prepare(client)
+        outbox = client.server.session.outboxes[ALLOCATIONS]
+        client.asks(ask("a", "k"))
+        outbox.end(outbox._reader, CallRefusedError(StatusCode.CANCELLED, "dropped"))
+        service.step()
+        assert client.open(ALLOCATIONS, 1).ending()[0] == StatusCode.OUT_OF_RANGE
+        client.streams[ALLOCATIONS].drop()
+        client.streams[ALLOCATIONS] = stream = client.open(ALLOCATIONS, 0)
+        assert keys_of(stream, 1) == ["k"]
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,7 @@ class Inputs:
         with self._state:
             partition = self._target()
             refusals = partition.add_foreigns(rows, node, resources)
+            self._state.tallies[partition.name].stats.rejected_asks += len(refusals)
             self._note_rows(partition, lines.Foreign, "ask", rows, refusals, key=rows, node=node, resources=resources)
         return refusals
 
@@ -152,11 +153,11 @@ class Inputs:
             try:
                 queue = partition.add_application(name, user=user, groups=groups, looked_up=looked_up, **options)
             except yk.ApplicationRejectedError:
-                tally.stats.rejected_applications += 1
+                tally.count_rejection(partition, name)
                 self._note(partition, lines.AddApp, **recorded)
                 raise
             except yk.Error as error:
-                tally.stats.rejected_applications += 1
+                tally.count_rejection(partition, name)
                 self._note_rows(partition, lines.AddApp, "app", (name,), (yk.Refusal(0, error),))
                 raise
             tally.count_admission(name, queue)

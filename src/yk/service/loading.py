@@ -8,6 +8,7 @@ import yk
 from yk.replay import Answer, Replayer, ScenarioError, read_runs
 from yk.replay import format as lines
 from yk.service.state import State
+from yk.service.stats import Tally
 
 
 def load_scenario(path: str | os.PathLike[str]) -> tuple[State, int]:
@@ -52,12 +53,25 @@ class _CountingReplayer(Replayer):
             case lines.Ask():
                 tally.count_asks(len(run), rejected)
             case lines.AddApp() if rejected:
-                tally.stats.rejected_applications += 1
+                tally.count_rejection(self._partition, first.app)
             case lines.AddApp():
                 tally.count_admission(first.app, self._placed[first.app])
+            case lines.Refused():
+                for line in run:
+                    assert isinstance(line, lines.Refused)
+                    self._count_refusal(tally, line)
             case lines.RemoveNode():
                 tally.stats.removed_nodes += len(run)
         return answer
+
+    def _count_refusal(self, tally: Tally, line: lines.Refused) -> None:
+        match line.what.partition(":"):
+            case "node", _, _:
+                tally.count_nodes(1, 1)
+            case "ask", _, _:
+                tally.count_asks(1, 1)
+            case "app", _, name:
+                tally.count_rejection(self._partition, name)
 
     def _note(self, decisions: yk.Decisions) -> None:
         assert self.state is not None

@@ -21,6 +21,7 @@ from yk.service.loading import load_scenario
 from yk.service.recording import UNSET
 from yk.service.state import ServiceClosedError, State
 from yk.service.stats import Stats, Tally
+from yk.service.tags import AskTags
 
 STEPS_PER_PASS = 5_000  # input waits for at most one pass
 _LONGEST_SLEEP_S = 60.0  # the system's clock may be set forward meanwhile
@@ -61,6 +62,7 @@ class Service(Inputs):
         self.started_ns = self._state.clock.now_ns()
         self.instance_id = str(uuid.uuid4())
         self.registration: Registration | None = None
+        self.ask_tags: dict[str, AskTags] = {}  # by partition; kept by the resource manager's session
         self.failure: BaseException | None = None  # what ended the loop
         self._clock_runs = not isinstance(clock, yk.ManualClock)
         self._listeners: tuple[Listener, ...] = ()
@@ -159,7 +161,7 @@ class Service(Inputs):
             self._due_ns.clear()
             for tally in state.tallies.values():
                 tally.forget_applications()
-            self.registration = registration
+            self.registration, self.ask_tags = registration, {}
 
     def start(self) -> None:
         """Start the loop's thread, unless it is running."""

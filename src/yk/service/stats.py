@@ -69,6 +69,16 @@ class Tally:
             self.stats.accepted_applications += 1
             self.stats.entered[queue, ApplicationState.NEW] += 1
 
+    def count_rejection(self, partition: yk.Partition, app: str) -> None:
+        """Under the queue that the application was placed in, or its namesake's, if there is one."""
+        queue = ""
+        with suppress(yk.NotFoundError, yk.InvalidInputError):
+            queue = partition.application(app).queue
+        with self._lock:
+            self.stats.rejected_applications += 1
+            if queue:
+                self.stats.entered[queue, ApplicationState.REJECTED] += 1
+
     def count_removal(self, app: str) -> None:
         self._removed.add(app)
 

@@ -68,7 +68,8 @@ def test_apps(server):
 
 def test_explain(service, server):
     _, etl, web = printed(run(server.url, "explain"))
-    assert etl.split()[:6] == ["etl", "etl-2", "3", "1s", "queue", "root.batch.etl"]
+    why = "2 vcore would exceed the maximum of queue root.batch.etl (4 of 4 vcore in use)"
+    assert etl.split(maxsplit=4) == ["etl", "etl-2", "3", "1s", why]
     assert "no node takes it" in web
     in_full = "\n".join(printed(run(server.url, "explain", "etl")))
     assert f"$ yk explain etl\n{in_full}\n```" in MANUAL.read_text(encoding="utf-8")

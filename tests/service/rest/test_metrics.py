@@ -1,5 +1,9 @@
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from support import partition, queue
+
+import yk
+from yk.service import Journal, Service
 
 
 def scrape(cluster):
@@ -39,6 +43,25 @@ def test_totals_outlast_what_they_count_and_gauges_fall_to_zero(cluster):
     assert value("queue_app_total", queue="root.a", state="completed") == 1
     assert value("scheduler_application_submission_total", result="accepted") == 2
     assert value("scheduler_container_allocation_attempt_total", state="released") == 2
+
+
+def test_a_rejection_counts_under_its_queue_also_when_the_journal_is_loaded(make_cluster, tmp_path):
+    cluster = make_cluster(partition(queue("a", resources={"max": {"vcore": 1}})), journal=Journal(tmp_path / "j"))
+    service = cluster.service
+    cluster.submit("taken", "root.a")
+    for name, path, gang in (("taken", "root.a", None), ("large", "root.a", {"vcore": 2}), ("lost", "root.x", None)):
+        with pytest.raises((yk.AlreadyExistsError, yk.ApplicationRejectedError)):
+            service.add_application(name, queue=path, user="sue", placeholder_ask=gang)
+    assert service.add_nodes(["n1"], {"vcore": 1})
+    assert service.add_asks("lost", ["k1", "k2"], {"vcore": 1})
+    assert service.add_foreigns(["f"], "nowhere", {"vcore": 1})
+    value = scrape(cluster)
+    assert [value("queue_app_total", queue=path, state="rejected") for path in ("root.a", "")] == [2, 1]
+    assert value("scheduler_application_submission_total", result="rejected") == 3
+    service.close()
+    for stats in (service.stats(), Service.load(tmp_path / "j").stats()):
+        assert (stats.rejected_applications, stats.rejected_nodes, stats.rejected_asks) == (3, 1, 3)
+        assert stats.entered["root.a", yk.ApplicationState.REJECTED] == 2
 
 
 def test_nodes_by_state_and_fullness(cluster):

@@ -7,29 +7,18 @@ import threading
 import time
 from collections import Counter
 from functools import cached_property
-from typing import Any
 
-from yk import AskState, Explanation, NotFoundError, Partition, ResourceTable, Rows
+from yk import AskState, Explanation, NotFoundError, Partition, ResourceTable
 from yk.quantity import INT64_MAX
 from yk.service import Service
+from yk.service.columns import DecodedColumns
 
 WAITING = frozenset({AskState.PENDING, AskState.SWAPPING, AskState.HOLDING})
 
 
-class Columns:
-    """The columns of some rows, each decoded once."""
-
-    def __init__(self, rows: Rows[Any]) -> None:
-        self._rows = rows
-        self._decoded: dict[str, Any] = {}
-
+class Columns(DecodedColumns):
     def __len__(self) -> int:
         return len(self._rows)
-
-    def __getitem__(self, field: str) -> Any:
-        if field not in self._decoded:
-            self._decoded[field] = self._rows.column(field)
-        return self._decoded[field]
 
     def amounts(self, field: str, row: int) -> dict[str, int]:
         return self._cells(field, row, 0)

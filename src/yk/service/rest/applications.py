@@ -28,13 +28,13 @@ _ROUNDING = 1e-9
 class ApplicationList:
     def __init__(self, scope: Scope, snapshot: yk.Snapshot) -> None:
         self._scope, self._snapshot = scope, snapshot
-        self._apps, self._asks = Columns(snapshot.applications), Asks(snapshot.asks)
+        self._apps, self._asks = Columns(snapshot.applications), Asks(snapshot.asks, scope.tags)
         self._reserved: defaultdict[str, list[str]] = defaultdict(list)
         for app, key in zip(snapshot.reservations.column("app"), snapshot.reservations.column("key"), strict=True):
             self._reserved[app].append(key)
 
     def select(self, states: Collection[ApplicationState], queue: str | None = None) -> list[int]:
-        columns = zip(self._apps.whole("state"), self._apps.whole("queue"), strict=True)
+        columns = zip(self._apps["state"], self._apps["queue"], strict=True)
         return [row for row, (state, path) in enumerate(columns) if state in states and queue in (None, path)]
 
     def members(self, rows: Sequence[int]) -> Iterator[Pieces]:

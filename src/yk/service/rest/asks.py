@@ -9,14 +9,19 @@ from yk import AskState
 from yk.service.rest import shapes
 from yk.service.rest.columns import Columns
 from yk.service.rest.encoding import Pieces, several, slices
+from yk.service.tags import AskTags
 
 _FOREIGN_TAGS = {"foreign": "default"}
 
 
 class Asks(Columns):
+    def __init__(self, table: yk.Rows[yk.Ask], tags: AskTags) -> None:
+        super().__init__(table)
+        self._tags = tags
+
     def rows_by(self, field: Literal["app", "node"], states: Collection[AskState]) -> dict[str, list[int]]:
         rows = defaultdict(list)
-        for row, (name, state) in enumerate(zip(self.whole(field), self.whole("state"), strict=True)):
+        for row, (name, state) in enumerate(zip(self[field], self["state"], strict=True)):
             if state in states:
                 rows[name].append(row)
         return rows
@@ -36,6 +41,7 @@ class Asks(Columns):
                         priority=str(priority),
                         node_id=node,
                         application_id=app,
+                        allocation_tags=self._tags.get(app, key),
                         placeholder=placeholder,
                         placeholder_used=swap,
                         task_group_name=group,
@@ -48,13 +54,12 @@ class Asks(Columns):
 
     def foreign(self, rows: Sequence[int]) -> Iterator[Pieces]:
         for part in slices(rows):
-            cells = self.read(part, "key", "created_ns", "priority", "node", "resources")
-            yield several(
-                [
-                    shapes.ForeignAllocation(key, _FOREIGN_TAGS, created_ns, str(priority), node, True, size)
-                    for key, created_ns, priority, node, size in cells
-                ]
-            )
+            allocations, cells = [], self.read(part, "key", "created_ns", "priority", "node", "resources")
+            for key, time_ns, priority, node, size in cells:
+                tags = self._tags.get(None, key) or _FOREIGN_TAGS
+                preemptable = tags["foreign"] != "static"
+                allocations.append(shapes.ForeignAllocation(key, tags, time_ns, str(priority), node, preemptable, size))
+            yield several(allocations)
 
     def requests(self, rows: Sequence[int], explain: Callable[[shapes.Request], None]) -> Iterator[Pieces]:
         fields = ("key", "created_ns", "resources", "priority", "app")
@@ -64,6 +69,7 @@ class Asks(Columns):
             for key, time_ns, size, priority, app, node, placeholder, group, originator, preempted, examined in cells:
                 request = shapes.Request(key, time_ns, size, str(priority), app, node, placeholder, group)
                 request.originator, request.triggered_preemption = originator, preempted
+                request.allocation_tags = self._tags.get(app, key)
                 if examined:
                     explain(request)
                 requests.append(request)

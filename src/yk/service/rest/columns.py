@@ -1,4 +1,4 @@
-"""Reading chosen rows of a table. Building all of its records would be one long hold of the GIL."""
+"""Reading chosen rows of a table."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import yk
+from yk.service.columns import DecodedColumns
 from yk.service.rest.encoding import slices
 from yk.service.rest.shapes import BaseUnits
 from yk.service.rest.values import amounts
@@ -15,22 +16,13 @@ from yk.service.rest.values import amounts
 _CATCH_UP_SHARE = 0.25
 
 
-class Columns:
-    def __init__(self, table: yk.Rows[Any]) -> None:
-        self._table = table
-        self._decoded: dict[str, Any] = {}
-
-    def whole(self, field: str) -> Any:
-        if field not in self._decoded:
-            self._decoded[field] = self._table.column(field)
-        return self._decoded[field]
-
+class Columns(DecodedColumns):
     def read(self, rows: Sequence[int], *fields: str) -> Iterator[tuple[Any, ...]]:
         """A tuple of these fields for each row, with amounts in base units."""
         return zip(*(self._cells(field, rows) for field in fields), strict=True)
 
     def _cells(self, field: str, rows: Sequence[int]) -> Any:
-        column = self.whole(field)
+        column = self[field]
         if isinstance(column, yk.ResourceTable):
             return amounts(column, rows)
         return column.take(rows).tolist() if isinstance(column, np.ndarray) else [column[row] for row in rows]
@@ -69,5 +61,5 @@ def whole_snapshot(partition: yk.Partition) -> yk.Snapshot:
 
 def standings(partition: yk.Partition) -> Iterator[yk.Standing]:
     table = Columns(partition.standings())
-    for part in slices(range(len(table.whole("name")))):
+    for part in slices(range(len(table["name"]))):
         yield from starmap(yk.Standing, table.read(part, *yk.Standing.__struct_fields__))

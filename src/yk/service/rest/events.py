@@ -9,11 +9,11 @@ import anyio.to_thread
 from fastapi import Response
 
 import yk
-from yk._columns import _DETAILS
 from yk.config.scalars import UINT64_MAX
 from yk.service import Service
 from yk.service.rest import shapes
 from yk.service.rest.encoding import array, encode, several, slices
+from yk.service.rest.internals import DETAIL_NUMBERS, keeps_events
 from yk.service.rest.responses import Builder, RefusedError, Stream, error_body, headers
 from yk.service.rest.scope import scopes
 from yk.service.rest.values import amounts, timestamp
@@ -27,7 +27,6 @@ _STREAM_PAGE = 1000
 _UNSIGNED = re.compile(r"0*([0-9]{1,20})")
 _TYPES = {kind: number for number, kind in enumerate(yk.EventType, 1)}
 _CHANGES = {change: number for number, change in enumerate(yk.EventChange)}
-_DETAIL_NUMBERS = {name: number for number, name in _DETAILS.items()}
 
 
 def unsigned(parameter: str, text: str, default: int) -> int:
@@ -45,7 +44,7 @@ def _limit(service: Service, setting: str) -> int:
 
 
 def _held_range(service: Service, partition: yk.Partition) -> tuple[int, int]:
-    if not service.scheduler._setup.event_capacity:
+    if not keeps_events(service.scheduler):
         raise RefusedError(500, "Event tracking is disabled")
     return partition.event_range()
 
@@ -75,7 +74,7 @@ def _records(events: yk.Rows[yk.Event]) -> Iterator[list[shapes.Event]]:
         cells = zip(*(column[rows[0] : rows[-1] + 1] for column in columns), strict=True)
         sizes = map(_resource, amounts(events.column("resources"), rows))
         yield [
-            shapes.Event(_TYPES[kind], name, time_ns, size, message, _CHANGES[change], _DETAIL_NUMBERS[detail], other)
+            shapes.Event(_TYPES[kind], name, time_ns, size, message, _CHANGES[change], DETAIL_NUMBERS[detail], other)
             for (time_ns, kind, name, message, change, detail, other), size in zip(cells, sizes, strict=True)
         ]
 

@@ -34,7 +34,7 @@ class NodeList:
         self._labels, self._drained = nodes.column("labels"), nodes.column("drained").tolist()
         self._tables = (nodes.column("capacity"), allocated_on(nodes), nodes.column("foreign"), nodes.column("free"))
         self._partition_label = {"si/node-partition": f"[{scope.cluster_id}]{scope.config.name}"}
-        self._asks = Asks(snapshot.asks)
+        self._asks = Asks(snapshot.asks, scope.tags)
         self._allocations = self._asks.rows_by("node", _ON_A_NODE)
         self._foreign = self._asks.rows_by("node", {AskState.FOREIGN})
         self._reserved: defaultdict[str, list[str]] = defaultdict(list)

@@ -8,6 +8,7 @@ from yk.config.model import QueueConfig, QueuePolicy, QueueSettings
 from yk.service.rest import shapes
 from yk.service.rest.columns import standings
 from yk.service.rest.encoding import with_arrays
+from yk.service.rest.internals import departed_queues
 from yk.service.rest.scope import Scope, lineage, not_found
 from yk.service.rest.shapes import BaseUnits
 from yk.service.rest.values import amounts, bounds, duration, percentages
@@ -65,7 +66,7 @@ def tightened(room: BaseUnits, maximum: BaseUnits, used: BaseUnits) -> BaseUnits
 class QueueTree:
     def __init__(self, scope: Scope) -> None:
         self.accounts = QueueAccounts(scope.partition.queues())
-        self._configs = {queue.path: queue for queue in _departed_queues(scope.partition)}
+        self._configs = {queue.path: queue for queue in departed_queues(scope.partition)}
         self._configs |= {queue.path: queue for queue in scope.config.root.walk()}
         self._children: defaultdict[str, list[str]] = defaultdict(list)
         for path in self.accounts.rows:
@@ -136,12 +137,6 @@ class QueueTree:
 
     def _nearest_config(self, path: str) -> QueueConfig:
         return next(self._configs[queue] for queue in lineage(path) if queue in self._configs)
-
-
-def _departed_queues(partition: yk.Partition) -> list[QueueConfig]:
-    """The last settings of the queues that a reload left out, which only admission keeps."""
-    with partition._admission_lock:
-        return partition._admission.inheritance.departed()
 
 
 def _template(settings: QueueSettings) -> shapes.Template:

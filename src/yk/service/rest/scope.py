@@ -10,6 +10,7 @@ from yk.config.model import PartitionConfig
 from yk.config.names import QUEUE_NAME, QUEUE_NAME_RULE
 from yk.service import Service, Stats
 from yk.service.rest.responses import RefusedError
+from yk.service.tags import AskTags
 
 UNREGISTERED_ID = "rm"
 
@@ -22,6 +23,7 @@ class Scope:
     config: PartitionConfig
     whole_config: yk.Config
     cluster_id: str
+    tags: AskTags
 
 
 def cluster_id(service: Service) -> str:
@@ -33,8 +35,9 @@ def scopes(service: Service) -> Iterator[Scope]:
     scheduler = service.scheduler
     whole = scheduler.config
     for config in whole.partitions:
+        tags = service.ask_tags.get(config.name) or AskTags()
         try:
-            yield Scope(scheduler.partition(config.name), config, whole, cluster_id(service))
+            yield Scope(scheduler.partition(config.name), config, whole, cluster_id(service), tags)
         except yk.NotFoundError:  # a reload has just dropped it
             continue
 

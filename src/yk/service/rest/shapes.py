@@ -29,6 +29,7 @@ class Allocation(Shape):
     priority: str
     node_id: str
     application_id: str
+    allocation_tags: dict[str, str] = {}
     allocation_delay: int = 0
     placeholder: bool = False
     placeholder_used: bool = False
@@ -62,6 +63,7 @@ class Request(Shape):
     required_node_id: str | None = None
     placeholder: bool = False
     task_group_name: str | None = None
+    allocation_tags: dict[str, str] = {}
     allocation_log: list[WaitReason] = []
     triggered_preemption: bool = False
     originator: bool = False

@@ -70,10 +70,10 @@ class Outbox:
         """Take over from any earlier stream: after `received` answers, or else from the oldest that is kept."""
         with self.changed:
             oldest = self._next_number - len(self._sent)
-            if received is not None and not oldest <= received <= self.published:
+            if received is not None and not oldest <= received <= self._ever_sent:
                 raise CallRefusedError(
                     StatusCode.OUT_OF_RANGE,
-                    f"{self.name} can resume after {oldest} to {self.published} answers, not {received}; "
+                    f"{self.name} can resume after {oldest} to {self._ever_sent} answers, not {received}; "
                     "register again and report what is running",
                 )
             self._evict(CallRefusedError(StatusCode.ABORTED, f"a newer {self.name} stream has taken over"))

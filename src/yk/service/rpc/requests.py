@@ -1,7 +1,6 @@
 """Request messages as calls of a service's input methods. A bad entry is refused alone, and the rest apply."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -38,7 +37,13 @@ class Requests:
     def __init__(self, service: Service, max_asks: int) -> None:
         self._service = service
         self._max_asks = max_asks
-        self.live: defaultdict[str, LiveAsks] = defaultdict(LiveAsks)  # by partition
+        self.live: dict[str, LiveAsks] = {}  # by partition
+
+    def live_in(self, partition: str) -> LiveAsks:
+        if partition not in self.live:
+            live = self.live[partition] = LiveAsks()
+            self._service.ask_tags[partition] = live.tags
+        return self.live[partition]
 
     def _partition(self, name: str) -> Inputs:
         """`name` may be empty, or have the resource manager's id before it in brackets."""
@@ -49,6 +54,7 @@ class Requests:
         """Their pending asks ended without a decision."""
         for name in self.live.keys() - {partition.name for partition in self._service.scheduler.config.partitions}:
             del self.live[name]
+            self._service.ask_tags.pop(name, None)
 
     def apply_nodes(self, request: si.NodeRequest) -> list[Verdict]:
         verdicts: list[Verdict] = []
@@ -58,11 +64,24 @@ class Requests:
                 continue
             for node in group:
                 try:
-                    _change_node(self._partition(partition), node)
+                    self._change_node(self._partition(partition), node)
                 except (yk.NotFoundError, yk.InvalidInputError) as error:
                     # The interface has no answer for this: `rejected` would tell the client that the node is gone.
                     logger().warning("a node's update was ignored", node=node.nodeID[:200], reason=str(error)[:500])
         return verdicts
+
+    def _change_node(self, partition: Inputs, node: si.NodeInfo) -> None:
+        match node.action:
+            case si.NodeInfo.UPDATE if node.HasField("schedulableResource"):
+                for refusal in partition.resize_nodes([node.nodeID], _table([node.schedulableResource])):
+                    raise refusal.error
+            case si.NodeInfo.DRAIN_NODE:
+                partition.drain_node(node.nodeID)
+            case si.NodeInfo.DRAIN_TO_SCHEDULABLE:
+                partition.undrain_node(node.nodeID)
+            case si.NodeInfo.DECOMISSION:
+                partition.remove_node(node.nodeID)
+                self.live_in(partition.name).tags.drop_node(node.nodeID)
 
     def _add_nodes(self, partition: str, nodes: Sequence[si.NodeInfo]) -> list[Verdict]:
         def add(rows: Sequence[si.NodeInfo]) -> list[yk.Refusal]:
@@ -95,7 +114,7 @@ class Requests:
             with suppress(yk.NotFoundError, yk.InvalidInputError):  # then there is no such application
                 partition = self._partition(removal.partitionName)
                 partition.remove_application(removal.applicationID)
-                self.live[partition.name].drop_application(removal.applicationID)
+                self.live_in(partition.name).drop_application(removal.applicationID)
         return verdicts
 
     def _add_application(self, app: si.AddApplicationRequest, looked_up: yk.GroupLookup | None) -> str | None:
@@ -124,15 +143,17 @@ class Requests:
             rejected += [(asks[row], reason) for row, reason in _refused(partial(add, partition), asks)]
         return rejected
 
-    def _add_foreigns(self, partition: str, asks: Sequence[si.Allocation]) -> list[yk.Refusal]:
-        sizes = _table([ask.resourcePerAlloc for ask in asks])
-        return self._partition(partition).add_foreigns(
-            [ask.allocationKey for ask in asks], [ask.nodeID for ask in asks], sizes
-        )
+    def _add_foreigns(self, partition_name: str, asks: Sequence[si.Allocation]) -> list[yk.Refusal]:
+        partition, sizes = self._partition(partition_name), _table([ask.resourcePerAlloc for ask in asks])
+        refusals = partition.add_foreigns([ask.allocationKey for ask in asks], [ask.nodeID for ask in asks], sizes)
+        tags = self.live_in(partition.name).tags
+        for row in _accepted(len(asks), refusals):
+            tags.put_foreign(asks[row].allocationKey, asks[row].nodeID, asks[row].allocationTags)
+        return refusals
 
     def _add_asks(self, partition_name: str, asks: Sequence[si.Allocation]) -> list[yk.Refusal]:
         partition = self._partition(partition_name)
-        live = self.live[partition.name]
+        live = self.live_in(partition.name)
         apps, keys = [ask.applicationID for ask in asks], [ask.allocationKey for ask in asks]
         room = self._max_asks - sum(each.count for each in self.live.values())
         if len(asks) > room and list(map(live.get, apps, keys)).count(None) > room:
@@ -161,8 +182,9 @@ class Requests:
             node=[ask.nodeID or None for ask in asks],
             created_ns=[_time_ns(each.get(_ASK_CREATED)) if each else None for each in tags],
         )
-        refused = {refusal.row for refusal in refusals}
-        live.add((apps[row], keys[row], encode_traits(*traits[row])) for row in range(len(asks)) if row not in refused)
+        live.add(
+            (apps[row], keys[row], encode_traits(*traits[row]), tags[row]) for row in _accepted(len(asks), refusals)
+        )
         return refusals
 
     def apply_releases(self, releases: Sequence[si.AllocationRelease]) -> None:
@@ -171,7 +193,7 @@ class Requests:
                 partition = self._partition(partition_name)
             except (yk.NotFoundError, yk.InvalidInputError):
                 continue
-            live, rows = self.live[partition.name], list(group)
+            live, rows = self.live_in(partition.name), list(group)
             if action == "single":
                 for release in rows:
                     with suppress(yk.NotFoundError, yk.InvalidInputError):  # it has gone already, or never was
@@ -179,18 +201,17 @@ class Requests:
                 continue
             apps, keys = [row.applicationID for row in rows], [row.allocationKey for row in rows]
             end = partition.confirm_many if action == "confirm" else partition.release_many
-            refused = {refusal.row for refusal in end(apps, keys)}
-            for row in range(len(rows)):
-                if row not in refused:
-                    live.drop(apps[row], keys[row])
+            for row in _accepted(len(rows), end(apps, keys)):
+                live.drop(apps[row], keys[row])
 
     def _release_one(self, partition: Inputs, release: si.AllocationRelease) -> None:
         app, key = release.applicationID, release.allocationKey
         if not app:
             partition.release_foreign(key)
+            self.live_in(partition.name).tags.drop_foreign(key)
         else:
             partition.release_all(app)
-            self.live[partition.name].drop_application(app)
+            self.live_in(partition.name).drop_application(app)
 
 
 def _node_batch(node: si.NodeInfo) -> tuple[str, bool]:
@@ -207,17 +228,9 @@ def _release_batch(release: si.AllocationRelease) -> tuple[str, str]:
     return release.partitionName, "confirm" if release.terminationType in _CONFIRMATIONS else "release"
 
 
-def _change_node(partition: Inputs, node: si.NodeInfo) -> None:
-    match node.action:
-        case si.NodeInfo.UPDATE if node.HasField("schedulableResource"):
-            for refusal in partition.resize_nodes([node.nodeID], _table([node.schedulableResource])):
-                raise refusal.error
-        case si.NodeInfo.DRAIN_NODE:
-            partition.drain_node(node.nodeID)
-        case si.NodeInfo.DRAIN_TO_SCHEDULABLE:
-            partition.undrain_node(node.nodeID)
-        case si.NodeInfo.DECOMISSION:
-            partition.remove_node(node.nodeID)
+def _accepted(rows: int, refusals: Sequence[yk.Refusal]) -> list[int]:
+    refused = {refusal.row for refusal in refusals}
+    return [row for row in range(rows) if row not in refused]
 
 
 def _refused(

@@ -44,7 +44,7 @@ class Session:
         return any(outbox.full for outbox in self.outboxes.values())
 
     def publish(self, update: Update) -> None:
-        live = self._requests.live[update.partition]
+        live = self._requests.live_in(update.partition)
         if update.allocations or update.releases:
             self.outboxes[ALLOCATIONS].put(answers.placements(update, self.rm_id, live))
         if releases := update.releases:

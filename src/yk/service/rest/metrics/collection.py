@@ -82,8 +82,8 @@ class _Families:
         ended = self._family("queue_app_total", "counter", "A queue's applications that have reached a last state.")
         overall = self._family("scheduler_application_total", "gauge", "Applications in each state, over all queues.")
         counts = {key: count for key, count in stats.entered.items() if key[1] in _ENDED}
-        unplaced = stats.rejected_applications - sum(n for key, n in counts.items() if key[1] is _ENDED[-1])
-        counts["", ApplicationState.REJECTED] = counts.get(("", ApplicationState.REJECTED), 0) + unplaced
+        placed = sum(count for (_, state), count in counts.items() if state is ApplicationState.REJECTED)
+        counts["", ApplicationState.REJECTED] = stats.rejected_applications - placed
         for (path, state), count in counts.items():
             ended.add(count, queue=path, state=state.lower())
         leaves = [

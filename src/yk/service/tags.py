@@ -1,0 +1,60 @@
+"""The tags that a resource manager puts on its asks. The engine has no use for them, but REST shows them."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+MAX_TAG_BYTES = 256 << 20  # for one partition; past this, an ask is taken without its tags
+
+_encode = msgspec.msgpack.Encoder(order="sorted").encode
+_decode = msgspec.msgpack.Decoder(dict[str, str]).decode
+
+
+class AskTags:
+    """One partition's, encoded to keep them small. One thread at a time may write, and any may `get`.
+
+    A foreign allocation has no application, so its `app` is None.
+    """
+
+    def __init__(self) -> None:
+        self.held_bytes = 0
+        self._by_app: dict[str | None, dict[str, bytes]] = {}
+        self._foreign_node: dict[str, str] = {}
+        self._foreign_keys: dict[str, set[str]] = {}  # by node
+
+    def get(self, app: str | None, key: str) -> dict[str, str]:
+        asks = self._by_app.get(app)
+        return _decode(encoded) if asks and (encoded := asks.get(key)) else {}
+
+    def add(self, app: str | None, key: str, tags: Mapping[str, str]) -> None:
+        """For an ask that has none yet."""
+        encoded = _encode(dict(tags))
+        if self.held_bytes + len(encoded) <= MAX_TAG_BYTES:
+            self._by_app.setdefault(app, {})[key] = encoded
+            self.held_bytes += len(encoded)
+
+    def drop(self, app: str | None, key: str) -> None:
+        if asks := self._by_app.get(app):
+            self.held_bytes -= len(asks.pop(key, b""))
+            if not asks:
+                del self._by_app[app]
+
+    def drop_application(self, app: str) -> None:
+        self.held_bytes -= sum(map(len, self._by_app.pop(app, {}).values()))
+
+    def put_foreign(self, key: str, node: str, tags: Mapping[str, str]) -> None:
+        self.drop_foreign(key)
+        self.add(None, key, tags)
+        self._foreign_node[key] = node
+        self._foreign_keys.setdefault(node, set()).add(key)
+
+    def drop_foreign(self, key: str) -> None:
+        if (node := self._foreign_node.pop(key, None)) is not None:
+            self._foreign_keys[node].discard(key)
+            self.drop(None, key)
+
+    def drop_node(self, node: str) -> None:
+        """Its foreign allocations end without a decision."""
+        for key in self._foreign_keys.pop(node, ()):
+            del self._foreign_node[key]
+            self.drop(None, key)
