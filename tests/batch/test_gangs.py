@@ -2,7 +2,7 @@
 
 import pytest
 from batch.jobs import Batch
-from support import RESERVATION_AGE, config, queue
+from support import RESERVATION_AGE, Cluster, config, queue
 
 import yk
 
@@ -138,3 +138,20 @@ def test_recovered_tasks_count_towards_the_minimum():
 def test_a_gang_has_a_minimum_or_placeholders_but_not_both():
     with pytest.raises(yk.InvalidInputError, match="not both"):
         Batch().app("g", min_members=2, placeholder_ask={"vcore": 2})
+
+
+@pytest.mark.parametrize("gpu_node", ["a", "z"])
+def test_a_member_that_fits_anywhere_leaves_the_only_fitting_node_to_the_one_that_needs_it(gpu_node):
+    cluster = Cluster(nodes={gpu_node: {"vcore": 8, "gpu": 8}, "m": 8})
+    cluster.app("x", min_members=2)
+    cluster.ask("x-driver", size=8)
+    cluster.ask("x-worker", size={"vcore": 1, "gpu": 1})
+    assert cluster.run() == {"x-driver": "m", "x-worker": gpu_node}
+
+
+def test_an_ask_that_no_node_matches_does_not_keep_the_others_from_making_up_the_minimum():
+    cluster = Cluster()
+    cluster.app("x", min_members=2)
+    cluster.ask("x-1", node_selector={"zone": "nowhere"})
+    cluster.ask("x-2", "x-3")
+    assert cluster.run().keys() == {"x-2", "x-3"}

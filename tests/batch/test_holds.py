@@ -2,7 +2,7 @@
 
 import pytest
 from batch.jobs import Batch, backfilling
-from support import queue
+from support import Cluster, queue
 
 POLICIES = ["strict", "easy", "shortest"]
 
@@ -76,3 +76,24 @@ def test_the_holds_of_two_queues_on_the_same_room_are_served_oldest_first(policy
     cluster.play(until=1)
     cluster.job("next", 4, runs=50)
     assert cluster.play() == {"first": 0, "big": 100, "rival": 150, "next": 200}
+
+
+def test_the_new_asks_of_an_older_application_stand_behind_a_waiting_gang():
+    cluster = Cluster(queue("a", properties={"yk.backfill": "easy"}))
+    cluster.ask("a-1", estimate_s=60)
+    cluster.step()
+    cluster.app("x", min_members=2)
+    cluster.ask("x-1", "x-2", size=2)
+    cluster.step(10)
+    cluster.ask("a-2", estimate_s=60)
+    assert cluster.run() == {}
+    cluster.stop("a-1")
+    assert cluster.run().keys() == {"x-1", "x-2"}
+
+
+def test_a_hold_on_other_resources_is_not_blamed():
+    cluster = Cluster(queue("a", properties={"yk.backfill": "easy"}))
+    cluster.ask("a-1", "a-2", size=4, estimate_s=60)
+    cluster.ask("a-3", size={"gpu": 1})
+    cluster.step()
+    assert [obstacle.kind for obstacle in cluster.explain("a", "a-3").obstacles] == ["nodes"]

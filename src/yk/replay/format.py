@@ -196,6 +196,8 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
             if is_journal and not text.endswith(b"\n"):
                 break
             hint = f"the ops are {_OPS}" if "`$.op`" in str(error) else "a scenario is UTF-8, one JSON object a line"
+            if "`$.resources" in str(error):
+                hint = "amounts are whole numbers of base units, such as millicores and bytes"
             raise ScenarioError(f"line {number}: {error} ({hint})") from None
         if previous is None or type(line) is not type(previous) or line.t != previous.t or len(run) == _RUN_LINES:
             if problem := _problem_with(line, previous):

@@ -107,12 +107,15 @@ auto one_table(Make make) {
 void schedule(Guarded& self, Time now, size_t max_steps, py::list outbox) {
     bool first = true, finished = false;
     const auto slice = [&](Engine& e) {
-        if (first) e.start_due_quota_preemption();
-        const size_t steps = std::min(max_steps, std::exchange(first, false) ? kFirstSlice : kSlice);
-        finished = e.schedule(steps);
+        if (std::exchange(first, false)) e.start_due_quota_preemption();
+        const size_t steps = std::min(max_steps, kSlice);
+        finished = e.schedule(steps, false);
         max_steps -= steps;
     };
-    if (max_steps > 0) self.run_briefly(now, slice);
+    if (max_steps > kFirstSlice) {
+        self.run_briefly(now, [&](Engine& e) { finished = !e.has_quota_deadlines() && e.schedule(kFirstSlice, true); });
+        max_steps -= kFirstSlice;
+    }
     while (!finished && max_steps > 0) {
         self.run(now, slice);
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();

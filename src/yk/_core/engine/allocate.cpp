@@ -101,6 +101,7 @@ Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
         }
     }
     if (next_preemption(ask) <= now_) {
+        if (put_off()) return Visit::kActed;
         ask.since = now_;
         ask.refusals = is_beyond_guarantee(ask) ? std::min(ask.refusals + 1, kRefusalsBeforeRest) : 0;
         if (!ask.refusals && preempt_for(ask)) return acted();
@@ -143,9 +144,7 @@ Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
         openings_.wait_at(node_changes_, size_of(ask), wait);
         return Visit::kBlocked;
     }
-    for (Reservation* reservation : node->reservations.copy()) {
-        if (!reservation->ask->requires_node()) displace(*reservation);
-    }
+    if (Reservation* other = node->reservations.front(); other && !other->ask->requires_node()) displace(*other);
     if (node->reservations.empty() && fits(size_of(ask), free_[node->slot])) {
         note_gain();  // it heeds no hold, so they must plan again
         place(ask, *node);
@@ -160,9 +159,21 @@ Obstacle Engine::quota_obstacle(const App& app, Row size) {
         if (!account->has_room_for(size)) return {Obstacle::kUserLimit, account};
     }
     for (Queue* queue = app.queue; queue; queue = queue->parent) {
-        if (!queue->quota.has_room_for(size)) return {Obstacle::kQueueMaximum, &queue->quota};
+        const bool has_room = queue->promises ? fits_under(size, queue->quota.maximum, spoken_for(*queue, *app.queue))
+                                              : queue->quota.has_room_for(size);
+        if (!has_room) return {Obstacle::kQueueMaximum, &queue->quota};
     }
     return {};
+}
+
+// The queue's usage as `leaf` must see it. Room that victims have left, one by one, is kept for those that evicted
+// them.
+Amount Engine::spoken_for(const Queue& queue, const Queue& leaf) {
+    Amount used = queue.quota.used;
+    for (size_t r = 0; queue.parent && r < used.size(); ++r) {
+        used[r] += std::max<int64_t>(queue.promised[r] - leaf.promised[r] - queue.preempting[r], 0);
+    }
+    return used;
 }
 
 Obstacle Engine::obstacle(const Ask& ask) const {

@@ -174,6 +174,7 @@ void Engine::sweep(Queue& queue) {
     for (const Pass pass : kPasses) queue.parent->child_order[pass].erase(queue);
     set_quota_deadline(queue, kNever);
     openings_.forget(queue.quota);
+    openings_.forget(queue.guarantee_gate);
     queue.parent->children.erase(queue.path);
     queues_by_path_.erase(queue.path);
     events_.record(

@@ -76,10 +76,12 @@ class Engine {
     Status hand_back(std::string_view app, std::string_view key, bool bar_node);
 
     // schedule.cpp. Takes at most `steps` steps; true when nothing is left to do.
-    bool schedule(size_t steps);
+    // If `lightly`, stops short of any step that might take long.
+    bool schedule(size_t steps, bool lightly);
 
     // quota_preemption.cpp
     void start_due_quota_preemption();
+    bool has_quota_deadlines() const { return quota_preemption_ && !quota_deadlines_.empty(); }
 
     Time now() const { return now_; }
     Decisions& decisions() { return decisions_; }
@@ -205,6 +207,7 @@ class Engine {
     void clear_asks(App& app);
 
     // schedule.cpp
+    bool put_off();
     bool step();
     bool visit(Queue& queue, Pass pass);
     // A member that waits for no opening leaves the order until something wakes it.
@@ -227,6 +230,7 @@ class Engine {
     Visit visit_required(Ask& ask, Wait& wait);
     static Obstacle quota_obstacle(const App& app, Row size);
     Obstacle quota_obstacle(const Ask& ask) const { return quota_obstacle(*ask.app, size_of(ask)); }
+    static Amount spoken_for(const Queue& queue, const Queue& leaf);
     Obstacle obstacle(const Ask& ask) const;
     void report_obstacle(Ask& ask, Obstacle obstacle);
     Node* find_room(const Ask& ask, const NodeFilter* filter = nullptr);
@@ -262,7 +266,10 @@ class Engine {
     void on_placeholder_timeout(App& app);
 
     // whole_gang.cpp
-    std::vector<Members> lineups(App& app) const;
+    std::vector<Members> lineups(App& app);
+    bool could_hold(const Node& node, const Ask& ask) const {
+        return fits(size_of(ask), usable_[node.slot]) && may_run_on(ask, node);
+    }
     Amount total_size(const Members& members) const;
     std::optional<std::vector<Placement>> fit_together(const Members& members);
     bool visit_gang(App& app, Wait& wait);
@@ -323,6 +330,7 @@ class Engine {
     uint64_t arrivals_examined_ = 0;  // as of the last call of schedule()
     uint64_t version_ = 1;            // grows with each change that could alter the outcome of a preemption
     ptrdiff_t budget_ = 0;            // steps left in this call
+    bool lightly_ = false;
     bool closed_ = false, index_stale_ = false, shares_stale_ = false;
 
     bool binpacking_ = false, preemption_ = true, quota_preemption_ = false;

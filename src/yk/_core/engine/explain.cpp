@@ -182,14 +182,15 @@ void Advisor::check_application(App& app) {
 void Advisor::check_quotas(const App& app, Row total) {
     note({.kind = "size", .amounts = cells(total)});
     for_each_quota(app, [&](const Quota& quota) {
-        if (quota.has_room_for(total) || &quota == &engine_.root_->quota) return;
+        const Amount used = &quota == &quota.queue->quota ? Engine::spoken_for(*quota.queue, *app.queue) : quota.used;
+        if (fits_under(total, quota.maximum, used) || &quota == &engine_.root_->quota) return;
         raised_.push_back(&quota);
         beyond_preemption_ |= &quota != &quota.queue->quota;
         block({.kind = kind_of(quota, "queue_maximum", "user_limit", "group_limit"),
                .name = holder_of(quota),
                .queue = quota.queue->path,
                .amounts = cells(quota.maximum),
-               .used = cells(quota.used)});
+               .used = cells(used)});
     });
 }
 

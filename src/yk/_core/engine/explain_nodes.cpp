@@ -107,6 +107,7 @@ void Advisor::check_holds(const Members& job, const Hold* reported) {
     const bool lacks_room = !heeded.empty() && !find_places(job);
     for (Hold* hold : heeded) {
         if (hold == reported || !is_bound(job, *hold)) continue;
+        if (!share_a_resource(engine_.total_size(job), engine_.total_size(hold->members))) continue;
         if (lacks_room && !may_compete(engine_, engine_.all_nodes(), job, *hold)) continue;
         engine_.holds_.push_back(hold);
         if (find_places(job)) continue;

@@ -48,8 +48,8 @@ std::optional<GangPlan> Engine::plan_preemption(const Members& gang) {
             for (Ask* member : shape) {
                 Node* node = quota_obstacle(*member) ? nullptr : trial.find_node_for(*member);
                 if (!node) {
-                    const std::optional<Preemptor::Plan> step = Preemptor(*this, *member).plan();
-                    if (!step || !step->node->reservations.empty()) return std::nullopt;
+                    const std::optional<Preemptor::Plan> step = Preemptor(*this, *member, true).plan();
+                    if (!step) return std::nullopt;
                     for (Ask* victim : step->victims) trial.evict(*victim);
                     plan.victims.insert(plan.victims.end(), step->victims.begin(), step->victims.end());
                     node = step->node;
@@ -97,7 +97,8 @@ std::optional<GangPlan> Engine::plan_preemption(const Members& gang) {
 
 bool Engine::preempt_for(const Members& gang) {
     const std::optional<GangPlan> plan = plan_preemption(gang);
-    if (!plan || plan->victims.empty()) return false;
+    const auto is_reserved = [](const Placement& placement) { return !placement.node->reservations.empty(); };
+    if (!plan || (plan->victims.empty() && std::ranges::none_of(plan->placements, is_reserved))) return false;
     App& app = *gang.front()->app;
     for (Ask* victim : plan->victims) {
         evict(*victim, "by the gang of application " + app.name + " in " + app.queue_path);
@@ -106,6 +107,7 @@ bool Engine::preempt_for(const Members& gang) {
     app.awaited = static_cast<uint32_t>(plan->victims.size());
     for (const auto [member, node] : plan->placements) {
         dequeue(*member);
+        if (Reservation* in_the_way = node->reservations.front()) displace(*in_the_way);
         move_to(*member, AskState::kHolding);
         occupy(*member, *node);
         book_held(*member, kCharge);
@@ -126,6 +128,7 @@ void Engine::note_victim_gone(const Ask& victim) {
 bool Engine::start_a_held_gang() {
     const auto ready = std::ranges::find(holding_apps_, 0u, &App::awaited);
     if (ready == holding_apps_.end()) return false;
+    if (put_off()) return true;
     App& app = **ready;
     bool sound = std::ssize(app.holding) >= app.missing() && std::ranges::all_of(app.holding, [&](const Ask* member) {
                      Amount room(free_[member->node->slot]);

@@ -50,7 +50,7 @@ void Engine::book_usage(Ask& ask, Sign sign) {
     const bool any_overdue = !reservations_.empty() && reservations_.front()->overdue;
     const auto book = [&](Quota& quota) {
         add(quota.used, size, sign);
-        if (any_overdue && !quota.has_room_for(largest_overdue_)) overdue_at_risk_ = true;
+        if (any_overdue && (quota.queue->promises || !quota.has_room_for(largest_overdue_))) overdue_at_risk_ = true;
         if (sign == kRefund) openings_.open(quota.room_gate);
     };
     add(ask.placeholder ? app.placeholder_allocated : app.allocated, size, sign);
@@ -75,7 +75,10 @@ void Engine::book_usage(Ask& ask, Sign sign) {
 
 void Engine::book_preempting(Ask& ask, Sign sign) {
     openings_.open(ask.app->queue->guarantee_gate);
-    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) add(queue->preempting, size_of(ask), sign);
+    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) {
+        add(queue->preempting, size_of(ask), sign);
+        if (queue->promises) openings_.open(queue->quota.room_gate);
+    }
 }
 
 // Quotas count it as used, so that nobody takes the room that its victims leave.
@@ -93,7 +96,13 @@ void Engine::book_held(Ask& ask, Sign sign) {
 void Engine::book_promise(Reservation& reservation, Sign sign) {
     if (!reservation.promised) return;
     const Ask& ask = *reservation.ask;
-    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) add(queue->promised, size_of(ask), sign);
+    for (Queue* queue = ask.app->queue; queue; queue = queue->parent) {
+        add(queue->promised, size_of(ask), sign);
+        queue->promises += sign;
+        if (sign == kRefund) openings_.open(queue->quota.room_gate);
+    }
+    overdue_at_risk_ = true;
+    note_gain();
 }
 
 void Engine::add_resource_seconds(const Ask& ask, std::vector<double>& total) const {

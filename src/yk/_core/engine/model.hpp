@@ -249,6 +249,7 @@ struct App {
             if (a.rank != b.rank) return a.rank < b.rank;
             if (a.shares != b.shares) return a.shares < b.shares;
             if (a.priority != b.priority) return a.priority > b.priority;
+            return a.age < b.age;
         }
         return std::tie(a.submitted, a.arrival) < std::tie(b.submitted, b.arrival);
     }
@@ -258,8 +259,9 @@ struct App {
     bool starts_whole() const { return min_members && missing() > 1; }
 
     Rank rank = 0;
-    Time length = 0;         // under the backfill policy `shortest`: the estimate of its first pending ask
-    Queue* queue = nullptr;  // null once finished
+    std::pair<Time, uint64_t> age;  // its own or, under backfill, that of its first pending ask; with the arrival
+    Time length = 0;                // under the backfill policy `shortest`: the estimate of its first pending ask
+    Queue* queue = nullptr;         // null once finished
     int32_t priority = kNoPriority;
     AppState state = AppState::kNew;
     bool counted_by_queue = false;  // against `maxapplications`: running, or accepted and already served
@@ -304,11 +306,10 @@ struct App {
     Link<App> in_queue;  // or in the list of finished ones
 };
 
-// A failed attempt to preempt; an equal ask fails too while nothing has changed.
-struct FailedPreemption {
+// The priorities and sizes that found no victims; an equal ask finds none either while nothing has changed.
+struct FailedPreemptions {
     uint64_t version = 0;
-    Amount size;
-    int32_t priority = 0;
+    std::set<std::tuple<int32_t, std::vector<int64_t>, std::string>> asks;  // with the user and group, if limited
 };
 
 // The room that the first blocked job of a backfilling queue counts on, and from when.
@@ -371,9 +372,10 @@ struct Queue {
     Limit guaranteed;
     Gate guarantee_gate{&quota, Gate::kGuarantee};
     Amount preempting;  // victims that have yet to go
-    Amount promised;    // asks that those victims make way for
+    uint32_t promises = 0;
+    Amount promised;  // asks that those victims make way for
     Time quota_deadline = kNever;
-    FailedPreemption failed_preemption;
+    FailedPreemptions failed_preemptions;
     Limits users, groups;
     List<App, &App::in_queue> apps;
     std::map<std::string_view, Queue*> children;  // by path

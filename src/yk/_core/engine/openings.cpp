@@ -13,7 +13,8 @@ void Openings::open(Node& node) {
 
 void Openings::list(Gate& gate) {
     gate.opened = ++now_;
-    if (!std::exchange(gate.listed, true)) gates_.push_back(&gate);
+    if (!std::exchange(gate.listed, true)) gates_[std::countr_zero(gate.bit)].push_back(&gate);
+    open_bits_ |= gate.bit;
 }
 
 void Openings::forget(const Node& node) {
@@ -21,12 +22,20 @@ void Openings::forget(const Node& node) {
 }
 
 void Openings::forget(Quota& quota) {
-    std::erase_if(gates_, [&](const Gate* gate) { return gate->quota == &quota; });
+    forget(quota.room_gate);
+    forget(quota.application_gate);
+}
+
+void Openings::forget(Gate& gate) {
+    if (std::exchange(gate.listed, false)) std::erase(gates_[std::countr_zero(gate.bit)], &gate);
 }
 
 void Openings::clear() {
-    for (Gate* gate : gates_) gate->listed = false;
-    gates_.clear();
+    for (; open_bits_; open_bits_ &= open_bits_ - 1) {
+        std::vector<Gate*>& gates = gates_[std::countr_zero(open_bits_)];
+        for (Gate* gate : gates) gate->listed = false;
+        gates.clear();
+    }
     nodes_.clear();
     unlisted_node_ = 0;
 }
@@ -38,15 +47,19 @@ void Openings::wait_at(Gate& gate, Row size, Wait& wait) {
 }
 
 bool Openings::a_gate_helps(const Wait& wait, uint64_t checked, const Queue& queue) const {
-    return std::ranges::any_of(gates_, [&](const Gate* gate) {
-        if (!(gate->bit & wait.gates) || gate->opened <= checked) return false;
+    const auto helps = [&](const Gate* gate) {
+        if (gate->opened <= checked) return false;
         const Quota* quota = gate->quota;
         if (!quota) return gate->kind == Gate::kAnything || passes_hold_(wait, queue);
         // Gates share bits; one in another branch of the tree is not the one waited for.
         if (!queue.is_within(*quota->queue) && !quota->queue->is_within(queue)) return false;
         if (gate->kind == Gate::kGuarantee) return quota->queue->guarantees(wait.floor);
         return gate->kind == Gate::kApplications ? quota->has_room_for_application() : quota->has_room_for(wait.floor);
-    });
+    };
+    for (uint64_t rest = wait.gates & open_bits_; rest; rest &= rest - 1) {
+        if (std::ranges::any_of(gates_[std::countr_zero(rest)], helps)) return true;
+    }
+    return false;
 }
 
 bool Openings::a_node_helps(const Wait& wait, uint64_t checked) const {

@@ -22,6 +22,7 @@ class Openings {
     }
     void forget(const Node& node);
     void forget(Quota& quota);
+    void forget(Gate& gate);
 
     // Only when every sleeper has been tested against every opening.
     void clear();
@@ -51,8 +52,9 @@ class Openings {
     NodeIndex& index_;
     HoldTest passes_hold_;
     std::vector<OpenedNode> nodes_;
-    uint64_t unlisted_node_ = 0;  // the latest opening of a node that is not in the list
-    std::vector<Gate*> gates_;
+    uint64_t unlisted_node_ = 0;                // the latest opening of a node that is not in the list
+    std::array<std::vector<Gate*>, 64> gates_;  // by bit
+    uint64_t open_bits_ = 0;
     uint64_t now_ = 0;
     unsigned gate_bits_ = 0;
 };

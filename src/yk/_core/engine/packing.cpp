@@ -17,11 +17,18 @@ Packing::Packing(Engine& engine, const Members& members) : engine_(engine) {
         }
         shapes_[position].push_back(member);
     }
-    std::ranges::stable_sort(shapes_, std::greater{}, [&](const Members& shape) {
+    if (is_uniform()) return;
+    // Hardest: fewest nodes that could ever take it, then largest. With many shapes the count would cost too much.
+    constexpr size_t kShapesCounted = 64;
+    std::unordered_map<const Ask*, std::tuple<bool, ptrdiff_t, bool, double>> hardness;
+    for (const Members& shape : shapes_) {
         const Ask& ask = *shape.front();
-        return std::tuple(ask.requires_node(), bool(ask.constraints),
-                          dominant_share(engine.size_of(ask), engine.total_capacity_));
-    });
+        const auto suits = [&](const Node* node) { return engine.could_hold(*node, ask); };
+        const ptrdiff_t hosts = shapes_.size() <= kShapesCounted ? std::ranges::count_if(engine.all_nodes(), suits) : 0;
+        hardness[&ask] = {ask.requires_node(), -hosts, bool(ask.constraints),
+                          dominant_share(engine.size_of(ask), engine.total_capacity_)};
+    }
+    std::ranges::stable_sort(shapes_, std::greater{}, [&](const Members& shape) { return hardness[shape.front()]; });
 }
 
 Members Packing::left_over(const Matrix& room) const {

@@ -15,19 +15,22 @@ bool makes_way_before(const Ask* a, const Ask* b) {
 }  // namespace
 
 bool Engine::preempt_for(Ask& ask) {
-    FailedPreemption& failed = ask.app->queue->failed_preemption;
+    FailedPreemptions& failed = ask.app->queue->failed_preemptions;
+    if (std::exchange(failed.version, version_) != version_) failed.asks.clear();
     const bool typical = !ask.constraints && !ask.reservation;
-    if (typical && failed.version == version_ && failed.priority == ask.priority &&
-        std::ranges::equal(Row(failed.size), size_of(ask))) {
-        return false;
-    }
+    const Row size = size_of(ask);
+    const App& app = *ask.app;
+    std::tuple kind{ask.priority, std::vector(size.begin(), size.end()),
+                    app.accounts.empty() ? std::string() : app.user + kEndOfItem + (app.group ? *app.group : "")};
+    if (typical && failed.asks.contains(kind)) return false;
     const std::optional<Preemptor::Plan> plan = Preemptor(*this, ask).plan();
     if (!plan) {
-        if (typical) failed = {version_, Amount(size_of(ask)), ask.priority};
+        if (typical) failed.asks.insert(std::move(kind));
         return false;
     }
 
     evict_for(ask, plan->victims);
+    count_in_limits(*ask.app, true);  // or another of the user's could take the place that it evicted for
     if (!ask.reservation || ask.reservation->node != plan->node) {
         unreserve(ask);
         if (Reservation* ancient = plan->node->reservations.front()) displace(*ancient);

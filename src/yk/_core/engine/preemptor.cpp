@@ -18,16 +18,27 @@ bool is_overdrawn(const Limit& remaining) {
     return std::ranges::any_of(Row(remaining), [](int64_t left) { return left < 0; });
 }
 
+void remove_all(Members& asks, Members unwanted) {
+    std::ranges::sort(unwanted);
+    std::erase_if(asks, [&](Ask* ask) { return std::ranges::binary_search(unwanted, ask); });
+}
+
 }  // namespace
 
-Preemptor::Preemptor(Engine& engine, const Ask& ask)
-    : engine_(engine), ask_(ask), leaf_(*ask.app->queue), size_(engine.size_of(ask)), largest_victim_(engine.width()) {}
+Preemptor::Preemptor(Engine& engine, const Ask& ask, bool for_gang)
+    : engine_(engine),
+      ask_(ask),
+      leaf_(*ask.app->queue),
+      size_(engine.size_of(ask)),
+      for_gang_(for_gang),
+      largest_victim_(engine.width()) {}
 
 std::optional<Preemptor::Plan> Preemptor::plan() {
     Plan plan;
-    if (!is_guaranteed(size_) || victim_queues_.empty() || !fits_limits() || !choose_node(plan)) return std::nullopt;
+    if (!is_guaranteed(size_) || (victim_queues_.empty() && !for_gang_) || !fits_limits() || !choose_node(plan))
+        return std::nullopt;
     if (!fits_quotas(plan.victims)) add_victims_for_quotas(plan);
-    if (plan.victims.empty() || !fits_quotas(plan.victims) || !fits_node(plan)) return std::nullopt;
+    if ((plan.victims.empty() && !for_gang_) || !fits_quotas(plan.victims) || !fits_node(plan)) return std::nullopt;
     spare_needless_victims(plan);
     return plan;
 }
@@ -146,7 +157,7 @@ bool Preemptor::try_victim(const Ask& victim) {
 
     const Row size = engine_.size_of(victim);
     shifts_.push_back({victim.app->queue, size, kRefund});
-    if (!guarantee_covers(size)) {
+    if (!for_gang_ && !guarantee_covers(size)) {
         shifts_.pop_back();
         return false;
     }
@@ -161,9 +172,17 @@ bool Preemptor::take(Ask& victim, Members& victims, size_t most) {
         victims.push_back(&victim);
         return true;
     }
+    const App& gang = *victim.app;
+    if (gang.missing() >= 0 && (gang.tasks - gang.releasing > most || untouchable_.contains(&gang))) return false;
+    const size_t shifted = shifts_.size();
+    if (!try_victim(victim)) return false;
     const Members unit = Engine::eviction_unit(victim, victims);
     const bool allowed = std::ranges::all_of(unit, [&](const Ask* member) { return may_go(*member); });
-    if (unit.empty() || !allowed || unit.size() > most - victims.size() || !try_victim(victim)) return false;
+    if (!allowed) untouchable_.insert(&gang);
+    if (unit.empty() || !allowed || unit.size() > most - victims.size()) {
+        shifts_.erase(shifts_.begin() + static_cast<ptrdiff_t>(shifted), shifts_.end());
+        return false;
+    }
     for (Ask* member : unit) {
         if (member != &victim) shifts_.push_back({victim.app->queue, engine_.size_of(*member), kRefund});
         victims.push_back(member);
@@ -171,14 +190,14 @@ bool Preemptor::take(Ask& victim, Members& victims, size_t most) {
     return true;
 }
 
-// Another's reservation keeps us off a node, unless it is ancient, ordinary and of lower priority.
+// Another's reservation keeps us off a node, unless it is ordinary, and ancient and of lower priority or in a gang's
+// way.
 bool Preemptor::is_usable(const Node& node) const {
     if (const Reservation* reservation = node.reservations.front(); reservation && reservation->ask != &ask_) {
         const Ask& holder = *reservation->ask;
-        if (engine_.now_ - holder.created <= kReservationTimeout + kReservationDelay || holder.has_preempted ||
-            holder.requires_node() || holder.priority >= ask_.priority) {
-            return false;
-        }
+        const bool ancient = engine_.now_ - holder.created > kReservationTimeout + kReservationDelay;
+        const bool yields = for_gang_ ? holder.priority <= ask_.priority : ancient && holder.priority < ask_.priority;
+        if (!yields || holder.has_preempted || holder.requires_node()) return false;
     }
     return node.schedulable && !node.holders && allows(ask_, node) && fits(size_, engine_.capacity_[node.slot]);
 }
@@ -276,7 +295,7 @@ bool Preemptor::fits_node(const Plan& plan) const {
 
 void Preemptor::add_victims_for_quotas(Plan& plan) {
     std::vector<Ask*> candidates = all_candidates();
-    std::erase_if(candidates, [&](const Ask* ask) { return std::ranges::count(plan.victims, ask); });
+    remove_all(candidates, plan.victims);
     for (const Ask* victim : plan.victims) shifts_.push_back({victim->app->queue, engine_.size_of(*victim), kRefund});
     // A heap, since the first few nearly always suffice.
     const auto evicted_after = [](const Ask* a, const Ask* b) { return evicted_before(b, a); };
@@ -299,30 +318,23 @@ void Preemptor::spare_needless_victims(Plan& plan) const {
     std::ranges::sort(plan.victims, evicted_before);
     spare_needless(plan.victims, [&](const Members& spared) {
         Plan smaller = plan;
-        std::erase_if(smaller.victims, [&](const Ask* victim) { return std::ranges::count(spared, victim); });
+        remove_all(smaller.victims, spared);
         return !smaller.victims.empty() && fits_node(smaller) && fits_quotas(smaller.victims);
     });
 }
 
 void spare_needless(Members& victims, const std::function<bool(const Members&)>& may_stay) {
-    std::set<const App*> broken;
-    const Members order(victims.rbegin(), victims.rend());
-    for (Ask* victim : order) {
-        const App& app = *victim->app;
-        if (broken.contains(&app)) continue;
+    std::unordered_map<const App*, Members> gangs;
+    for (Ask* victim : victims) {
+        if (victim->app->min_members) gangs[victim->app].push_back(victim);
+    }
+    for (Ask* victim : Members(victims.rbegin(), victims.rend())) {
         Members spared{victim};
-        if (app.min_members) {
-            Members fellows;
-            std::ranges::copy_if(victims, std::back_inserter(fellows),
-                                 [&](const Ask* ask) { return ask->app == &app; });
-            if (std::ssize(fellows) > -app.missing()) {
-                spared = std::move(fellows);
-                broken.insert(&app);
-            }
+        if (const auto gang = gangs.find(victim->app); gang != gangs.end()) {
+            if (gang->second.empty()) continue;  // tried already, as a whole
+            if (std::ssize(gang->second) > -victim->app->missing()) spared = std::exchange(gang->second, {});
         }
-        if (may_stay(spared))
-            std::erase_if(victims,
-                          [&](const Ask* ask) { return spared.size() > 1 ? ask->app == &app : ask == victim; });
+        if (may_stay(spared)) remove_all(victims, std::move(spared));
     }
 }
 

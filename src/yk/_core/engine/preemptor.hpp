@@ -15,7 +15,8 @@ class Preemptor {
         std::vector<Ask*> victims;
     };
 
-    Preemptor(Engine& engine, const Ask& ask);
+    // A gang's guarantee is tested once for all its members. It cannot reserve, so it takes others' reserved nodes.
+    Preemptor(Engine& engine, const Ask& ask, bool for_gang = false);
 
     // With these victims gone the ask fits both the node and its quotas, and with any one of them spared it does not.
     std::optional<Plan> plan();
@@ -58,6 +59,8 @@ class Preemptor {
     const Ask& ask_;
     const Queue& leaf_;
     const Row size_;
+    const bool for_gang_;
+    std::set<const App*> untouchable_;                               // gangs with a member that may not go
     std::vector<std::pair<const Queue*, int64_t>> path_priorities_;  // the ask's priority as each ancestor sees it
     std::vector<const Queue*> victim_queues_;
     std::vector<int64_t> priority_ceilings_;  // by queue slot: the highest priority that may be evicted there

@@ -107,7 +107,7 @@ void Engine::watch_quota_after_forced_charge(Queue& leaf) {
 
 // A queue whose ancestor preempts now waits for the next call, when those victims are counted.
 void Engine::start_due_quota_preemption() {
-    if (!quota_preemption_ || quota_deadlines_.empty()) return;
+    if (!has_quota_deadlines()) return;
     std::set<std::string_view> due;
     for (const auto& [deadline, path] : quota_deadlines_) {
         if (deadline <= now_ || !is_over_maximum(*find_queue(path))) due.insert(path);
@@ -166,8 +166,11 @@ size_t Engine::reclaim(Queue& queue, const Limit& excess) {
     }
     std::sort(candidates.begin(), candidates.end());
     Amount claimed(width());
+    std::set<const App*> whole_gangs;  // each is tried once
     for (const Candidate& candidate : candidates) {
+        if (whole_gangs.contains(candidate.ask->app)) continue;
         const Members unit = eviction_unit(*candidate.ask, {});
+        if (unit.size() > 1) whole_gangs.insert(candidate.ask->app);
         const Amount size = total_size(unit);
         if (!fits_under(size, excess, claimed) || std::ranges::any_of(unit, &Ask::requires_node)) continue;
         add(claimed, size);

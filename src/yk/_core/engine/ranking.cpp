@@ -66,15 +66,18 @@ bool Queue::wins_tie(const Queue& a, const Queue& b) {
 void Engine::rank(App& app) {
     Queue& queue = *app.queue;
     const Ask* first = app.pending.first();
-    const auto old_key = std::tuple(app.rank, app.priority, app.length);
+    const auto old_key = std::tuple(app.rank, app.priority, app.length, app.age);
     replace_priority(queue, app.priority, first ? first->priority : kNoPriority);
     if (!first) {
         for (const Pass pass : kPasses) queue.app_order[pass].erase(app);
         queue.line.erase(app);
     }
     app.length = first && queue.policy.backfill == Backfill::kShortest ? first->estimate : 0;
+    // Or an old application could keep a gang out for ever, with a stream of new asks.
+    app.age =
+        first && queue.backfills() ? std::pair(first->created, first->arrival) : std::pair(app.submitted, app.arrival);
     set_rank(app);
-    if (old_key == std::tuple(app.rank, app.priority, app.length) && !queue.policy.fair_applications) return;
+    if (old_key == std::tuple(app.rank, app.priority, app.length, app.age) && !queue.policy.fair_applications) return;
     queue.app_order[kOrdinaryPass].reorder(app);
     queue.app_order[kSwapPass].reorder(app);
     queue.line.reorder(app);
@@ -84,7 +87,7 @@ void Engine::set_rank(App& app) const {
     const QueuePolicy& policy = app.queue->policy;
     if (policy.fair_applications) measure_shares(app);
     const uint64_t standing =
-        policy.fair_applications ? lowest_first(app.shares[0]) : static_cast<uint64_t>(app.submitted);
+        policy.fair_applications ? lowest_first(app.shares[0]) : static_cast<uint64_t>(app.age.first);
     app.rank = policy.sort_by_priority ? make_rank(highest_first(app.priority), standing) : make_rank(standing, 0);
 }
 

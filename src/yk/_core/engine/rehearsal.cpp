@@ -18,6 +18,7 @@ Rehearsal::Rehearsal(Engine& engine, const AppRequest& request) : engine_(engine
     app_.state = AppState::kAccepted;
     app_.submitted = engine.now_;
     app_.arrival = engine.arrivals_;
+    app_.age = {app_.submitted, app_.arrival};
     app_.allocated = app_.placeholder_allocated = app_.held = Amount(engine.width());
     engine.events_.quietly([&] { engine.open_accounts(app_); });
 }

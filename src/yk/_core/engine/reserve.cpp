@@ -19,7 +19,8 @@ bool Engine::reserve(Ask& ask, Node& node) {
     reservations_.push_back(reservation);
     timers_.set(reservation.timer, after(now_, kReservationTimeout + 1), TimerKind::kReservation, &reservation);
     if (!ask.requires_node()) wake(reservation.elsewhere);
-    reindex(node, false);
+    wake(reservation.at_home);
+    if (!holder) reindex(node, false);
     events_.record({Subject::kNode, Change::kAdd, Detail::kNodeReservation, &node.name, &ask.key}, size_of(ask));
     return true;
 }
@@ -88,7 +89,7 @@ bool Engine::visit(Attempt& attempt, Wait& wait) {
     if (attempt.elsewhere) {
         if (!(node = find_node_for(ask))) wait_for_node(ask, wait);
     } else if (!fits(size_of(ask), free_[node->slot])) {
-        return ask.requires_node() && !ask.has_preempted && preempt_on_required_node(ask, *node);
+        return ask.requires_node() && !ask.has_preempted && (put_off() || preempt_on_required_node(ask, *node));
     }
     if (node) place(ask, *node);
     return node;

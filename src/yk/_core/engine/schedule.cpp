@@ -3,7 +3,8 @@
 
 namespace yk {
 
-bool Engine::schedule(size_t steps) {
+bool Engine::schedule(size_t steps, bool lightly) {
+    if ((lightly_ = lightly) && index_stale_) return false;
     arrivals_examined_ = arrivals_;
     refresh_index();
     refresh_shares();
@@ -15,6 +16,12 @@ bool Engine::schedule(size_t steps) {
         return true;
     }
     return false;
+}
+
+// True if the step is to be left for a call that may take long. The caller then changes nothing, and says it acted.
+bool Engine::put_off() {
+    if (lightly_) budget_ = 0;
+    return lightly_;
 }
 
 bool Engine::step() {

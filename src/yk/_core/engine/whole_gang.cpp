@@ -4,8 +4,9 @@
 
 namespace yk {
 
-// The sets of pending asks that would bring the gang to its minimum: the first ones and, if different, the smallest.
-std::vector<Members> Engine::lineups(App& app) const {
+// The sets of pending asks that would bring the gang to its minimum: the first ones and, if different, the smallest
+// of those that some node could take.
+std::vector<Members> Engine::lineups(App& app) {
     const auto needed = static_cast<size_t>(app.missing());
     if (app.pending.size() < needed) return {};
     Members pending;
@@ -18,6 +19,19 @@ std::vector<Members> Engine::lineups(App& app) const {
 
     std::ranges::stable_sort(pending, {},
                              [&](const Ask* ask) { return dominant_share(size_of(*ask), total_capacity_); });
+    const Ask* last = nullptr;
+    bool placeable = false;
+    Members hopeful, hopeless;
+    for (Ask* ask : pending) {
+        if (hopeful.size() == needed) break;
+        if (!last || !alike(*last, *ask, size_of(*last), size_of(*ask))) {
+            placeable = std::ranges::any_of(all_nodes(), [&](const Node* node) { return could_hold(*node, *ask); });
+        }
+        (placeable ? hopeful : hopeless).push_back(ask);
+        last = ask;
+    }
+    pending = std::move(hopeful);
+    pending.insert(pending.end(), hopeless.begin(), hopeless.end());
     pending.resize(needed);
     std::ranges::sort(pending, InAskOrder{});
     if (pending != lineups[0]) lineups.push_back(std::move(pending));
@@ -53,6 +67,8 @@ std::optional<std::vector<Placement>> Engine::fit_together(const Members& member
 }
 
 bool Engine::visit_gang(App& app, Wait& wait) {
+    constexpr size_t kLargeGang = 128;
+    if (app.pending.size() > kLargeGang && put_off()) return true;
     app.pending.wake_all();
     const std::vector<Members> candidates = lineups(app);
     if (candidates.empty()) return false;
@@ -88,6 +104,7 @@ bool Engine::visit_gang(App& app, Wait& wait) {
     const Members& members = candidates[0];
     if (first_obstacle.kind == Obstacle::kUserLimit) return false;
     if (next_preemption(members) <= now_) {
+        if (put_off()) return true;
         app.preemption_tried = now_;
         if (preempt_for(members)) return true;
     }
