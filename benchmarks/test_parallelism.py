@@ -2,11 +2,12 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 from time import perf_counter
 
 import pytest
 from cliffs import CLIFFS
-from harness import ROUNDS, SCALE, STOPWATCH, measure, rate, replay, write_scenario
+from harness import ROUNDS, SCALE, STOPWATCH, replay, write_scenario
 from workloads import WORKLOADS
 
 import yk
@@ -38,7 +39,7 @@ def test_two_threads(stopwatch, row):
             assert [len(each.allocations) for each in decisions] == [int(100_000 * SCALE)] * count
         STOPWATCH.seconds += seconds[2][-1]
 
-    stopwatch.pedantic(one_then_two, rounds=ROUNDS)
+    stopwatch.pedantic(one_then_two, rounds=3 * ROUNDS)
     ratio = stopwatch.extra_info["ratio_to_one"] = min(seconds[2]) / min(seconds[1])
     row["Notes"] = f"{ratio:.2f} times the time of one"
 
@@ -47,8 +48,14 @@ def test_two_threads(stopwatch, row):
 @pytest.mark.parametrize("name", ["tenants", "binpack", "distinct_sizes_packed", "resource_types"])
 def test_without_avx2(stopwatch, row, name):
     scenario = write_scenario((WORKLOADS | CLIFFS)[name], SCALE)
-    vectorised = min((replay(scenario) for _ in range(ROUNDS)), key=lambda outcome: outcome.schedule_s)
-    baseline = measure(stopwatch, scenario, BaselineScheduler)
-    assert baseline.answers == vectorised.answers
-    gain = stopwatch.extra_info["gain"] = baseline.schedule_s / vectorised.schedule_s
-    row.update(rate(baseline), Notes=f"AVX2 is {gain:.2f} times as fast")
+    gains = []
+
+    def with_then_without():
+        vectorised, baseline = replay(scenario), replay(scenario, BaselineScheduler)
+        assert baseline.answers == vectorised.answers
+        gains.append(baseline.schedule_s / vectorised.schedule_s)
+        STOPWATCH.seconds += baseline.schedule_s
+
+    stopwatch.pedantic(with_then_without, rounds=ROUNDS)
+    gain = stopwatch.extra_info["gain"] = median(gains)
+    row["Notes"] = f"AVX2 is {gain:.2f} times as fast"

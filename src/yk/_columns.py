@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeAlias, get_type_hints
+from inspect import get_annotations
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,13 +145,12 @@ _ARRAYS: dict[object, Reader] = {
 
 @cache
 def value_readers(kind: type[records.Record]) -> dict[str, Reader]:
-    return {field: _VALUES[hint] for field, hint in get_type_hints(kind, include_extras=True).items()}
+    return {field: _VALUES[hint] for field, hint in get_annotations(kind).items()}
 
 
 @cache
 def column_readers(kind: type[records.Record]) -> dict[str, Reader]:
-    hints = get_type_hints(kind, include_extras=True)
-    return {field: _ARRAYS.get(hint, _VALUES[hint]) for field, hint in hints.items()}
+    return {field: _ARRAYS.get(hint, _VALUES[hint]) for field, hint in get_annotations(kind).items()}
 
 
 def empty_column(reader: Reader) -> Any:

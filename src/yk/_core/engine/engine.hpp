@@ -350,6 +350,8 @@ class Engine {
     std::map<std::string_view, Node*> nodes_by_name_;
     std::map<std::string_view, Queue*> queues_by_path_;  // so parents come before their children
     std::vector<Node*> node_list_;                       // the same nodes; emptied when they change
+    std::vector<uint32_t> node_slots_;                   // of `node_list_`
+    std::vector<uint8_t> promised_nodes_;                // by slot: reserved by an ask that has evicted for it
     Queue* root_ = nullptr;
     List<Reservation, &Reservation::in_partition> reservations_;  // oldest first
     List<App, &App::in_queue> finished_;

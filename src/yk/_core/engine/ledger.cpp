@@ -96,6 +96,7 @@ void Engine::book_held(Ask& ask, Sign sign) {
 void Engine::book_promise(Reservation& reservation, Sign sign) {
     if (!reservation.promised) return;
     const Ask& ask = *reservation.ask;
+    promised_nodes_[reservation.node->slot] = sign == kCharge;
     for (Queue* queue = ask.app->queue; queue; queue = queue->parent) {
         add(queue->promised, size_of(ask), sign);
         queue->promises += sign;

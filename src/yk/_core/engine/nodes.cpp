@@ -34,6 +34,7 @@ Status Engine::add_node(const NodeRequest& request) {
     node.labels = parse_labels(request.labels);
     capacity_.include(node.slot);
     usable_.include(node.slot);
+    promised_nodes_.resize(nodes_.slots());
     free_.include(node.slot);
     node_list_.clear();
     node_names_.insert(hash_name(node.name), node.slot);
@@ -128,7 +129,11 @@ void Engine::evacuate(Node& node) {
 
 const std::vector<Node*>& Engine::all_nodes() {
     if (node_list_.empty()) {
-        for (const auto& [_, node] : nodes_by_name_) node_list_.push_back(node);
+        node_slots_.clear();
+        for (const auto& [_, node] : nodes_by_name_) {
+            node_list_.push_back(node);
+            node_slots_.push_back(node->slot);
+        }
     }
     return node_list_;
 }

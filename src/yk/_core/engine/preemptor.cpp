@@ -241,8 +241,11 @@ bool Preemptor::choose_node(Plan& plan) {
     const size_t least = engine_.quota_obstacle(ask_) && engine_.find_room(ask_) ? 0 : 1;
     std::vector<Ask*> victims;
     size_t most = SIZE_MAX - 1;
-    for (Node* node : engine_.all_nodes()) {
-        if (!is_usable(*node)) continue;
+    const std::vector<Node*>& nodes = engine_.all_nodes();
+    for (size_t i = 0; i < nodes.size(); ++i) {
+        // In a wave of preemptions the first nodes are all spoken for, and are passed without being fetched.
+        Node* node = nodes[i];
+        if (engine_.promised_nodes_[engine_.node_slots_[i]] || !is_usable(*node)) continue;
         const Amount lack = shortfall(size_, engine_.free_[node->slot]);
         if (fewest_victims_possible(lack) > most || !choose_victims_on(*node, lack, most, victims)) continue;
         plan = {node, victims};
