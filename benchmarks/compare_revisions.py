@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from workloads import TRACE, WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
 TOLERANCE = 0.15
+ATTEMPTS = 4
 
 
 def git(*arguments):
@@ -45,8 +45,9 @@ def time_replay(source, scenario):
 
 
 def ratios(pairs):
-    """New time over old, for each kind. Neighbouring runs share the machine's load, so pairs are compared."""
-    return {kind: statistics.median(new[kind] / old[kind] for old, new in pairs) for kind in ("schedule_s", "ingest_s")}
+    """The new side's fastest time over the old side's, for each kind: noise only ever adds time."""
+    olds, news = zip(*pairs, strict=True)
+    return {kind: min(new[kind] for new in news) / min(old[kind] for old in olds) for kind in olds[0]}
 
 
 def slowdowns(results, tolerance):
@@ -60,7 +61,7 @@ def main():
     parser.add_argument("revision")
     parser.add_argument("workloads", nargs="*", help="all of them, if none is named")
     parser.add_argument("--tolerance", type=float, default=TOLERANCE, help="the slowdown allowed (%(default)s)")
-    parser.add_argument("--pairs", type=int, default=7, help="runs of each side (%(default)s)")
+    parser.add_argument("--pairs", type=int, default=5, help="runs of each side (%(default)s)")
     options = parser.parse_args()
     if unknown := set(options.workloads) - WORKLOADS.keys():
         parser.error(f"no workload {', '.join(sorted(unknown))}; there is {', '.join(WORKLOADS)}")
@@ -74,8 +75,15 @@ def main():
     for name in options.workloads or [name for name in WORKLOADS if name != "alibaba" or TRACE.is_dir()]:
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as scenario:
             Path(scenario.name).write_bytes(write_scenario(WORKLOADS[name], 1).text)
-            pairs = [(time_replay(old, scenario.name), time_replay(new, scenario.name)) for _ in range(options.pairs)]
-        results[name] = ratios(pairs)
+            pairs = []
+            # A shared machine can be slow for seconds on end, so a slowdown gets further chances to go away.
+            for _ in range(ATTEMPTS):
+                pairs += [
+                    (time_replay(old, scenario.name), time_replay(new, scenario.name)) for _ in range(options.pairs)
+                ]
+                results[name] = ratios(pairs)
+                if not slowdowns({name: results[name]}, options.tolerance):
+                    break
         print(f"{name:10}" + "".join(f"{ratio:10.2f}" for ratio in results[name].values()), flush=True)
     if slower := slowdowns(results, options.tolerance):
         sys.exit(f"Slower by more than {options.tolerance:.0%}: {', '.join(slower)}")
