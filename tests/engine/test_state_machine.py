@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 STEPS = int(os.environ.get("YK_FUZZ_STEPS", 3000))
+FIRST_SEED = int(os.environ.get("YK_FUZZ_SEED", 0))  # so that runs side by side try different histories
 WEIGHTED = [operation for operation, weight in OPERATIONS.items() for _ in range(weight)]
 # One seed a step, so that Hypothesis shrinks a history by dropping steps and not by redrawing them.
 RANDOMS = st.integers(0, 2**32).map(random.Random)
@@ -44,7 +45,7 @@ def test_hypothesis_finds_nothing():
     rounds = 0
     while Machine.steps < STEPS:
         rounds += 1
-        run_state_machine_as_test(seed(rounds)(lambda: Machine()), settings=options)
+        run_state_machine_as_test(seed(FIRST_SEED + rounds)(lambda: Machine()), settings=options)
     print(f"{Machine.steps} steps in {rounds} rounds")
 
 

@@ -70,7 +70,8 @@ void Auditor::check_parking(App& app) {
            "is first in line but parked without a hold");
     // The line reaches those that stand in it as the ones ahead start, and any change to it wakes its queue.
     const bool in_line = app.turn(kLinePass).awake() && leaf.policy.backfill == Backfill::kStrict;
-    const bool served = first_in_line ? will_be_reached(leaf, kOrdinaryPass) : in_line || Engine::is_held_in_line(app);
+    const bool leads = first_in_line || (leaf.hold && leaf.hold->app == &app);
+    const bool served = leads ? will_be_reached(leaf, kOrdinaryPass) : in_line || Engine::is_held_in_line(app);
     const bool ordinary = will_be_reached(app, kOrdinaryPass), reserved = will_be_reached(app, kReservedPass);
     const bool swap = will_be_reached(app, kSwapPass);
     const bool may_start = may_run && !app.backoff_timer.running() && !served;
