@@ -51,3 +51,14 @@ def test_a_gang_that_fills_its_guarantee_may_evict_tasks_larger_than_its_members
     assert releases(cluster.step(30)).keys() == {"b-1", "b-2"}
     cluster.confirm_all()
     assert cluster.run().keys() == {"x-1", "x-2"}
+
+
+def test_an_ask_for_a_required_node_evicts_once_a_gang_there_can_spare_a_member():
+    cluster = Cluster(nodes={"n1": 1, "n2": 4})
+    cluster.app("x", min_members=2)
+    cluster.ask("x-1", node="n1")
+    cluster.ask("x-2", node="n2", priority=5)  # out of reach, so it protects the minimum
+    cluster.ask("b-1", required_node="n1")
+    assert releases(cluster.step()) == {}
+    cluster.ask("x-3")
+    assert releases(cluster.step()).keys() == {"x-1"}

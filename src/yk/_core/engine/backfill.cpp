@@ -91,6 +91,7 @@ void Engine::wait_for_line(Queue& leaf, Wait& wait) {
 // Any change to a gang, or to a job in a line, may change what it needs or where it stands.
 void Engine::note_change(App& app) {
     app.tried_at = 0;
+    if (app.min_members) openings_.open(gang_changes_);
     if (app.queue->hold && app.queue->hold->app == &app) note_gain();
     if (app.starts_whole()) app.attempts.wake_all();
     wake_app(app);

@@ -372,7 +372,7 @@ class Engine {
     Selectors selectors_;
     NodeIndex index_;
     Openings openings_;
-    Gate node_changes_, any_gain_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
+    Gate node_changes_, any_gain_, gang_changes_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
     Timers timers_;
     Timer sweep_timer_;
     Events events_;

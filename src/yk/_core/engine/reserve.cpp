@@ -89,7 +89,10 @@ bool Engine::visit(Attempt& attempt, Wait& wait) {
     if (attempt.elsewhere) {
         if (!(node = find_node_for(ask))) wait_for_node(ask, wait);
     } else if (!fits(size_of(ask), free_[node->slot])) {
-        return ask.requires_node() && !ask.has_preempted && (put_off() || preempt_on_required_node(ask, *node));
+        if (!ask.requires_node() || ask.has_preempted) return false;
+        // Which members of a gang may go depends on its tasks on other nodes too.
+        openings_.wait_at(gang_changes_, {}, wait);
+        return put_off() || preempt_on_required_node(ask, *node);
     }
     if (node) place(ask, *node);
     return node;
