@@ -14,6 +14,7 @@ from workloads import TRACE, WORKLOADS
 ROOT = Path(__file__).resolve().parent.parent
 TOLERANCE = 0.15
 ATTEMPTS = 4
+KINDS = ("schedule_s", "ingest_s")  # in the order of the table's columns
 
 
 def git(*arguments):
@@ -47,7 +48,7 @@ def time_replay(source, scenario):
 def ratios(pairs):
     """The new side's fastest time over the old side's, for each kind: noise only ever adds time."""
     olds, news = zip(*pairs, strict=True)
-    return {kind: min(new[kind] for new in news) / min(old[kind] for old in olds) for kind in olds[0]}
+    return {kind: min(new[kind] for new in news) / min(old[kind] for old in olds) for kind in KINDS}
 
 
 def slowdowns(results, tolerance):

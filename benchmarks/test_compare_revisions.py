@@ -13,3 +13,8 @@ def test_a_steady_slowdown_past_the_tolerance_is_named():
 
 def test_one_disturbed_run_is_no_slowdown():
     assert slowdowns({"stock": ratios([pair(1.0, 1.0), pair(1.0, 5.0), pair(1.0, 1.02)])}, 0.15) == []
+
+
+def test_ratios_come_in_the_order_of_the_columns_whatever_order_replay_prints():
+    found = ratios([({"ingest_s": 1.0, "schedule_s": 1.0}, {"ingest_s": 1.0, "schedule_s": 2.0})])
+    assert list(found.items()) == [("schedule_s", 2.0), ("ingest_s", 1.0)]
