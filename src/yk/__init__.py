@@ -14,6 +14,7 @@ from yk.advice import (
 )
 from yk.clock import Clock, ManualClock
 from yk.config import Config
+from yk.constraints import Constraints
 from yk.errors import (
     AlreadyExistsError,
     ApplicationRejectedError,
@@ -64,6 +65,7 @@ __all__ = [
     "Config",
     "ConfigError",
     "ConfigProblem",
+    "Constraints",
     "Decisions",
     "DryRun",
     "Error",

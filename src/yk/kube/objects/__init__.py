@@ -1,0 +1,1 @@
+"""The fields of Kubernetes objects that yk reads. Decoding skips the rest."""
