@@ -1,0 +1,1 @@
+"""What YuniKorn's labels and annotations mean, as pure functions of an object."""

@@ -1,0 +1,135 @@
+"""The annotations that make a gang."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from yk.admission.tags import BOOLEANS
+from yk.kube.conventions import keys
+from yk.kube.conventions.asks import MAX_SECONDS, whole_number
+from yk.kube.conventions.identity import folded, load_json
+from yk.kube.conventions.resources import Size, parse_size
+from yk.kube.objects.meta import Meta
+from yk.partition.applications import MAX_GANG
+from yk.quantity import INT64_MAX
+
+DEFAULT_TIMEOUT_S = 900
+
+_PLACEMENT_FIELDS = {"nodeSelector": dict, "tolerations": list, "affinity": dict, "topologySpreadConstraints": list}
+# YuniKorn reads these in any case. The API server would drop a misspelt one, and the placeholder would go anywhere.
+_SPELLINGS = {
+    name.lower(): name
+    for name in """
+        effect key labelSelector matchExpressions matchFields matchLabelKeys matchLabels maxSkew minDomains
+        mismatchLabelKeys namespaceSelector namespaces nodeAffinity nodeAffinityPolicy nodeSelectorTerms
+        nodeTaintsPolicy operator podAffinity podAffinityTerm podAntiAffinity preference
+        preferredDuringSchedulingIgnoredDuringExecution requiredDuringSchedulingIgnoredDuringExecution
+        tolerationSeconds topologyKey value values weight whenUnsatisfiable
+    """.split()  # noqa: SIM905
+}
+_DEEPEST = 12
+
+
+class TaskGroup(NamedTuple):
+    name: str
+    min_member: int
+    requests: dict[str, str]
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    placement: dict[str, object]  # fields of a pod's spec, as JSON
+
+
+class GangPolicy(NamedTuple):
+    timeout_s: int = DEFAULT_TIMEOUT_S
+    style: Literal["Soft", "Hard"] = "Soft"
+
+
+def is_placeholder(meta: Meta) -> bool:
+    return BOOLEANS.get(meta.annotations.get(keys.PLACEHOLDER, ""), False)
+
+
+def min_members(meta: Meta) -> int:
+    """The size of an all-or-nothing gang, or 0. Raises `ValueError`."""
+    text = meta.annotations.get(keys.MIN_MEMBERS)
+    return 0 if text is None else whole_number(keys.MIN_MEMBERS, text, MAX_GANG)
+
+
+def gang_policy(meta: Meta) -> GangPolicy:
+    """What is malformed keeps its default."""
+    policy = GangPolicy()
+    for parameter in meta.annotations.get(keys.POLICY_PARAMETERS, "").split():
+        name, _, value = parameter.partition("=")
+        if name == "gangSchedulingStyle":
+            policy = policy._replace(style="Hard" if value == "Hard" else "Soft")
+        elif name == "placeholderTimeoutInSeconds" and value.isascii() and value.isdigit() and len(value) < 20:
+            policy = policy._replace(timeout_s=min(int(value), MAX_SECONDS) or DEFAULT_TIMEOUT_S)
+    return policy
+
+
+def task_groups(meta: Meta) -> tuple[TaskGroup, ...]:
+    """Raises `ValueError`."""
+    text = meta.annotations.get(keys.TASK_GROUPS)
+    return _parse_task_groups(text) if text else ()
+
+
+def total_size(groups: tuple[TaskGroup, ...]) -> Size:
+    """Of all the placeholders."""
+    total = Counter[str]()
+    for group in groups:
+        for name, amount in {**parse_size(group.requests), "pods": 1}.items():
+            total[name] += amount * group.min_member
+    return +total
+
+
+@lru_cache(maxsize=64)
+def _parse_task_groups(text: str) -> tuple[TaskGroup, ...]:
+    entries = load_json(text)
+    if not isinstance(entries, list | None):
+        raise ValueError("expected a JSON list")
+    groups = tuple(_task_group(folded(entry)) for entry in entries or ())
+    if len({group.name for group in groups}) < len(groups):
+        raise ValueError("two task groups have the same name")
+    total = total_size(groups)
+    if total.get("pods", 0) > MAX_GANG:
+        raise ValueError(f"a gang may have at most {MAX_GANG:,} members")
+    if max(total.values(), default=0) > INT64_MAX:
+        raise ValueError("the sum of minResource over all members is too large")
+    return groups
+
+
+def _task_group(fields: dict[str, object]) -> TaskGroup:
+    name, members, resources = fields.get("name"), fields.get("minmember"), fields.get("minresource")
+    if not name or not isinstance(name, str):
+        raise ValueError("a task group needs a name")
+    if type(members) is not int or members < 1:
+        raise ValueError(f"the task group {name[:100]} needs a minMember above 0")
+    if not isinstance(resources, dict) or not all(type(value) in (str, int, float) for value in resources.values()):
+        raise ValueError(f"the task group {name[:100]} needs a minResource of quantities")
+    requests = {resource: str(value).strip() for resource, value in resources.items() if resource}
+    if "pods" in requests or len(parse_size(requests)) < len(requests):
+        raise ValueError(f"the minResource of {name[:100]} may name neither pods, nor both cpu and vcore")
+    placement = {}
+    for field, kind in _PLACEMENT_FIELDS.items():
+        if (value := fields.get(field.lower())) is not None:
+            if not isinstance(value, kind):
+                raise ValueError(f"the {field} of {name[:100]} must be a JSON {'list' if kind is list else 'object'}")
+            placement[field] = _strings(fields, field) if field == "nodeSelector" else _respelt(value, _DEEPEST)
+    return TaskGroup(name, members, requests, _strings(fields, "labels"), _strings(fields, "annotations"), placement)
+
+
+def _strings(fields: dict[str, object], field: str) -> dict[str, str]:
+    mapping = fields.get(field.lower(), {})
+    if not isinstance(mapping, dict) or not all(isinstance(value, str) for value in mapping.values()):
+        raise ValueError(f"{field} must be a JSON object of strings")
+    return mapping
+
+
+def _respelt(value: object, depth: int) -> object:
+    if not depth:
+        raise ValueError("the JSON is nested too deeply")
+    if isinstance(value, list):
+        return [_respelt(item, depth - 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    spelt = {_SPELLINGS.get(key.lower(), key): item for key, item in value.items()}
+    return {key: item if key == "matchLabels" else _respelt(item, depth - 1) for key, item in spelt.items()}

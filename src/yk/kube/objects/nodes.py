@@ -1,0 +1,20 @@
+"""Nodes, cut down to the fields that scheduling reads."""
+
+import msgspec
+
+from yk.kube.objects.meta import Fields, Object
+from yk.kube.objects.placement import Taint
+
+
+class NodeSpec(Fields):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeStatus(Fields):
+    allocatable: dict[str, str] = {}
+
+
+class Node(Object):
+    spec: NodeSpec = msgspec.field(default_factory=NodeSpec)
+    status: NodeStatus = msgspec.field(default_factory=NodeStatus)

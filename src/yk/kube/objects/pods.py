@@ -1,0 +1,79 @@
+"""Pods, cut down to the fields that scheduling reads."""
+
+import msgspec
+
+from yk.kube.objects.meta import Fields, Object, Value
+from yk.kube.objects.placement import Affinity, ContainerPort, Toleration, TopologySpreadConstraint, Volume
+
+_CONDITIONS_READ = frozenset(("PodScheduled", "PodResizePending"))
+
+
+class Named(Value, frozen=True):
+    name: str = ""
+
+
+class Requirements(Fields):
+    requests: dict[str, str] = {}
+
+
+class Container(Fields):
+    name: str = ""
+    resources: Requirements | None = None
+    ports: tuple[ContainerPort, ...] = ()
+    restart_policy: str = ""  # "Always" makes an init container a sidecar
+
+
+class PodSpec(Fields):
+    scheduler_name: str = ""
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Requirements | None = None
+    overhead: dict[str, str] | None = None
+    priority: int = 0
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    active_deadline_seconds: int | None = None
+    scheduling_gates: tuple[Named, ...] = ()
+    image_pull_secrets: tuple[Named, ...] = ()
+    resource_claims: tuple[Named, ...] = ()
+    host_network: bool = False
+    node_selector: dict[str, str] | None = None
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+
+
+class Condition(Fields):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class ContainerStatus(Fields):
+    name: str = ""
+    allocated_resources: dict[str, str] | None = None
+    resources: Requirements | None = None
+
+
+class PodStatus(Fields):
+    phase: str = ""
+    start_time: str | None = None
+    resize: str = ""
+    conditions: tuple[Condition, ...] = ()  # only PodScheduled and PodResizePending are kept
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.conditions = tuple([each for each in self.conditions if each.type in _CONDITIONS_READ])
+
+
+class Pod(Object):
+    spec: PodSpec
+    status: PodStatus = msgspec.field(default_factory=PodStatus)
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
