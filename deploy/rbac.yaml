@@ -1,0 +1,83 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: yk
+  namespace: yunikorn
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yk
+rules:
+  # What a placement depends on. deploy/shadow has the same.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  # Binding, and saying why a pod waits.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # Placeholders, and the victims of preemption.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
+  # Claims that wait for their first consumer.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch, update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [yunikorn-admission-controller-mutations]
+    verbs: [get, update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [yunikorn-admission-controller-validations]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: yk
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: yk}
+subjects:
+  - {kind: ServiceAccount, name: yk, namespace: yunikorn}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: yk
+  namespace: yunikorn
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [yunikorn-configs, yunikorn-defaults]
+    verbs: [list, watch]
+  # Made by server-side apply, the one way to create that RBAC can tie to a name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [admission-controller-secrets]
+    verbs: [create, get, patch, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: yk
+  namespace: yunikorn
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: yk}
+subjects:
+  - {kind: ServiceAccount, name: yk, namespace: yunikorn}

@@ -1,0 +1,48 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: yk-shadow
+  namespace: yunikorn
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yk-shadow
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: yk-shadow
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: yk-shadow}
+subjects:
+  - {kind: ServiceAccount, name: yk-shadow, namespace: yunikorn}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: yk-shadow
+  namespace: yunikorn
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [yunikorn-configs, yunikorn-defaults]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: yk-shadow
+  namespace: yunikorn
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: yk-shadow}
+subjects:
+  - {kind: ServiceAccount, name: yk-shadow, namespace: yunikorn}
