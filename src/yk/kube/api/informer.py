@@ -1,0 +1,172 @@
+"""A cache of one kind of object, which lists it and then follows its watch."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Iterable
+from contextlib import aclosing
+from typing import Generic
+
+from yk._log import logger
+from yk.kube.api.client import Client
+from yk.kube.api.errors import ApiError, KubeError
+from yk.kube.api.pacing import Backoff
+from yk.kube.api.wire import Bookmark, Decoder, Deleted, Error, ListMeta, T, Unreadable
+
+PAGE_SIZE = 500
+_LIST_TIMEOUT_S = 60.0
+_VERSION_UNUSABLE = (410, 504)  # older than the server remembers, or newer than it has seen
+_HEALTHY_WATCH_S = 1.0
+
+
+class Informer(Generic[T]):
+    """`on_change(old, new)` is called after `store` has changed; `old` is None for a new object, `new` for one gone.
+
+    An object that is replaced by another of its name goes and then comes. One that cannot be decoded keeps its last
+    readable state.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        kind: type[T],
+        on_change: Callable[[T | None, T | None], object] = lambda old, new: None,
+        *,
+        field_selector: str = "",
+        label_selector: str = "",
+        page_size: int = PAGE_SIZE,
+    ) -> None:
+        self.path = path
+        self.store: dict[str, T] = {}  # by `Object.key`
+        self.synced = asyncio.Event()  # set once the first list is in
+        self._client, self._on_change, self._page_size = client, on_change, page_size
+        selectors = {"fieldSelector": field_selector, "labelSelector": label_selector}
+        self._selectors = {name: value for name, value in selectors.items() if value}
+        self._decoder = Decoder(kind)
+        self._version = ""  # where the watch resumes; empty if a list must come first
+        self._refreshes: list[asyncio.Future[None]] = []
+        self._watch_interrupt: asyncio.Timeout | None = None
+
+    async def run(self) -> None:
+        """Until cancelled. No failure of the API server ends it."""
+        backoff = Backoff(0.1, 2.0)
+        last_failure = ""
+        while True:
+            started = time.monotonic()
+            try:
+                if self._refreshes or not self._version:
+                    await self._list()
+                    last_failure = ""
+                    continue
+                await self._watch()
+            except KubeError as error:
+                if isinstance(error, ApiError) and error.status in _VERSION_UNUSABLE:
+                    logger().info("listing again", path=self.path, reason=str(error))
+                    self._version = ""
+                elif str(error) != last_failure:
+                    logger().warning("cannot follow the API server; retrying", path=self.path, error=str(error))
+                    last_failure = str(error)
+            if self._version and (self._refreshes or time.monotonic() - started > _HEALTHY_WATCH_S):
+                backoff.reset()
+                last_failure = ""
+            else:
+                await backoff.wait()
+
+    async def refresh(self) -> None:
+        """Returns once the store is at least as fresh as at this call, and needs `run()` to be running.
+
+        It costs a list: a quiet watch gives no proof that it has caught up.
+        """
+        done = asyncio.get_running_loop().create_future()
+        self._refreshes.append(done)
+        if self._watch_interrupt and not self._watch_interrupt.expired():
+            self._watch_interrupt.reschedule(0)
+        await done
+
+    def take_in(self, pages: Iterable[bytes]) -> None:
+        """Takes recorded pages as one list."""
+        unseen = set(self.store)
+        for page in pages:
+            self._take_page(page, unseen)
+        self._end_list(unseen)
+
+    async def _list(self) -> None:
+        served = len(self._refreshes)  # those who ask later need a later list
+        self._version = ""  # a list that fails halfway leaves the store ahead of the old version
+        unseen = set(self.store)
+        query: dict[str, str | int] = {**self._selectors, "limit": self._page_size}
+        while True:
+            page = self._take_page(await self._client.get(self.path, query=query, timeout_s=_LIST_TIMEOUT_S), unseen)
+            if not page.next_page:
+                break
+            query["continue"] = page.next_page
+        self._version = page.version
+        self._end_list(unseen)
+        for done in self._refreshes[:served]:
+            if not done.cancelled():
+                done.set_result(None)
+        del self._refreshes[:served]
+
+    def _take_page(self, body: bytes, unseen: set[str]) -> ListMeta:
+        page = self._decoder.page(body)
+        for item in page.items or ():
+            key = item.key
+            unseen.discard(key)
+            self._put(key, item)
+        return page.metadata
+
+    def _end_list(self, unseen: set[str]) -> None:
+        for key in sorted(unseen):
+            self._drop(key)
+        self.synced.set()
+
+    async def _watch(self) -> None:
+        query: dict[str, str | int] = {
+            **self._selectors,
+            "watch": "true",
+            "resourceVersion": self._version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": random.randint(300, 600),
+        }
+        try:
+            async with asyncio.timeout(None) as self._watch_interrupt:
+                async with aclosing(self._client.stream(self.path, query)) as stream:
+                    async for lines in stream:
+                        self._take_events(lines)
+        except TimeoutError:
+            pass  # `refresh` wants a list
+        finally:
+            self._watch_interrupt = None
+
+    def _take_events(self, lines: bytes) -> None:
+        for event in self._decoder.events(lines):
+            if isinstance(event, Error):
+                raise ApiError(event.object.code, event.object.reason, event.object.message)
+            if isinstance(event, Deleted):
+                self._drop(event.object.key)
+            elif not isinstance(event, Bookmark):
+                self._put(event.object.key, event.object)
+            self._version = event.object.metadata.resource_version
+
+    def _put(self, key: str, new: T | Unreadable) -> None:
+        old = self.store.get(key)
+        if old is not None:
+            if old.metadata.uid != new.metadata.uid:
+                self._drop(key)
+                old = None
+            elif old.metadata.resource_version == new.metadata.resource_version:
+                return
+        if not isinstance(new, Unreadable):
+            self.store[key] = new
+            self._tell(key, old, new)
+
+    def _drop(self, key: str) -> None:
+        if (old := self.store.pop(key, None)) is not None:
+            self._tell(key, old, None)
+
+    def _tell(self, key: str, old: T | None, new: T | None) -> None:
+        try:
+            self._on_change(old, new)
+        except Exception as error:  # one object must not stop the others
+            logger().error("could not handle a change", path=self.path, key=key, exc_info=error)
