@@ -1,0 +1,149 @@
+"""The scheduler's one door to placement and volumes."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from yk.constraints import Constraints, Rule
+from yk.kube.api.client import Client
+from yk.kube.dependents import Dependents, Topic
+from yk.kube.objects.nodes import Node
+from yk.kube.objects.pods import Pod
+from yk.kube.placement.namespaces import NAMESPACE, Namespaces
+from yk.kube.placement.node_rules import node_rules, taint_labels
+from yk.kube.placement.pod_rules import TERMINATING, affinity_rules, anti_affinity_rules, spread_rules
+from yk.kube.placement.ports import HOST_PORT, host_ports
+from yk.kube.volumes.binding import VolumeBinder
+from yk.kube.volumes.claims import VolumeError, claims_of
+from yk.kube.volumes.inventory import Inventory
+from yk.kube.volumes.matching import Matcher, Plan
+from yk.kube.volumes.usage import attachment_labels, volume_usage
+
+
+class Description(NamedTuple):
+    labels: Mapping[str, str | tuple[str, ...]]
+    constraints: Constraints | None
+
+
+class Unplaceable(Exception):
+    """No node would do, until something other than the nodes changes."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+
+
+class Placement:
+    """Describes pods and nodes for the engine, and binds the volumes that wait for a pod.
+
+    `on_pod(key)` and `on_node(name)` say that a description may be out of date. They can be called from within any
+    method, so they should only take note.
+    """
+
+    def __init__(self, client: Client, on_pod: Callable[[str], None], on_node: Callable[[str], None]) -> None:
+        self._pods = Dependents(on_pod)
+        self._nodes = Dependents(on_node)
+        self._namespaces = Namespaces(self._pods.changed)
+        self._inventory = Inventory(client, self._changed)
+        self._matcher = Matcher(self._inventory)
+        self._binder = VolumeBinder(client, self._inventory, self._matcher)
+        self.informers = self._inventory.informers
+
+    def set_namespace(self, name: str, labels: Mapping[str, str] | None) -> None:
+        """None if it has been deleted."""
+        self._namespaces.set(name, labels)
+
+    def node_labels(self, node: Node) -> dict[str, str]:
+        name = node.metadata.name
+        read: list[Topic] = []
+        labels = node.metadata.labels | self._inventory.migration_labels(name)
+        self._inventory.set_node(name, labels)
+        labels |= taint_labels(node) | attachment_labels(name, self._inventory, read)
+        self._nodes.note(name, read)
+        return labels
+
+    def forget_node(self, name: str) -> None:
+        self._nodes.drop(name)
+        self._inventory.set_node(name, None)
+
+    @staticmethod
+    def differs(old: Pod, new: Pod) -> bool:
+        """Whether an update has touched what `describe` reads. The rest of that is immutable."""
+        return (
+            old.metadata.labels != new.metadata.labels
+            or old.metadata.deletion_timestamp != new.metadata.deletion_timestamp
+            or old.spec.tolerations != new.spec.tolerations
+            or old.spec.node_selector != new.spec.node_selector
+            or old.spec.affinity != new.spec.affinity
+        )
+
+    def describe(self, pod: Pod) -> Description:
+        """Of a bound pod, only what other pods must respect. Raises `Unplaceable`, but never for a bound one."""
+        read: list[Topic] = []
+        try:
+            return self._describe(pod, read)
+        except VolumeError as error:
+            raise Unplaceable("VolumeNotReady", str(error)) from None
+        finally:
+            self._pods.note(pod.key, read)
+
+    def assume(self, pod: Pod, node: str) -> Plan | None:
+        """Sets aside the volumes that the pod will get on this node. None if there is nothing to bind.
+
+        Raises `VolumeError` if the pod's description was out of date. A new one rules out the node.
+        """
+        return self._matcher.assume(pod, node) if claims_of(pod) else None
+
+    async def bind(self, plan: Plan, timeout_s: float) -> None:
+        """Returns once the pod's claims are bound. Raises `VolumeError`. However it ends, the plan is given up."""
+        await self._binder.bind(plan, timeout_s)
+
+    def unassume(self, pod: Pod) -> None:
+        self._matcher.unassume(pod)
+
+    def forget(self, pod: Pod) -> None:
+        self._pods.drop(pod.key)
+        self._matcher.unassume(pod)
+
+    def _describe(self, pod: Pod, read: list[Topic]) -> Description:
+        meta, spec = pod.metadata, pod.spec
+        labels: dict[str, str | tuple[str, ...]] = {**meta.labels, NAMESPACE: meta.namespace}
+        if meta.deletion_timestamp:
+            labels[TERMINATING] = "true"
+        if ports := host_ports(spec):
+            labels[HOST_PORT] = ports.held
+        if usage := volume_usage(pod, self._inventory, read):
+            labels.update(usage.labels)
+        rules: list[Rule] = []
+        if spec.affinity:
+            rules += anti_affinity_rules(spec.affinity.pod_anti_affinity, meta, self._namespaces, read)
+        if spec.node_name:  # a pod that would clash over a port or a volume brings that rule itself
+            return Description(labels, Constraints(tuple(rules)) if rules else None)
+
+        self._refuse_unplaceable(pod, read)
+        nodes = node_rules(spec)
+        if spec.affinity:
+            rules += affinity_rules(spec.affinity.pod_affinity, meta, self._namespaces, read)
+        if spec.topology_spread_constraints:
+            rules += spread_rules(pod, nodes)
+        if ports:
+            rules.append(ports.rule)
+        if usage:
+            rules += self._matcher.rules(pod, read)
+            rules += usage.rules
+        plain = nodes.constraints
+        return Description(labels, Constraints((*plain.rules, *rules), plain.use_drained) if rules else plain)
+
+    def _refuse_unplaceable(self, pod: Pod, read: list[Topic]) -> None:
+        if pod.spec.resource_claims:
+            raise Unplaceable("Unsupported", "yk does not support dynamic resource allocation (spec.resourceClaims)")
+        namespace = pod.metadata.namespace
+        if namespace not in self._namespaces:  # its labels may put the pod under another's anti-affinity
+            read.append(("namespace", namespace))
+            raise Unplaceable("NamespaceNotSeen", f"waiting to see namespace {namespace!r}")
+
+    def _changed(self, topic: Topic) -> None:
+        self._matcher.changed(topic)
+        self._binder.changed(topic)
+        self._nodes.changed(topic)
+        self._pods.changed(topic)

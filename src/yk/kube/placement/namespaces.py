@@ -1,0 +1,47 @@
+"""Namespace selectors, resolved to names. Pods then need not carry their namespace's labels, or follow them."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+from yk.constraints import Filter, Match
+from yk.kube.dependents import Topic
+from yk.kube.objects.placement import LabelSelector, PodAffinityTerm
+from yk.kube.selectors import EVERYTHING, NOTHING, any_of, from_label_selector, passes
+
+NAMESPACE = "pod:namespace"
+
+
+class Namespaces:
+    def __init__(self, changed: Callable[[Topic], None]) -> None:
+        self._changed = changed
+        self._labels: dict[str, Mapping[str, str]] = {}
+        self._selected = lru_cache(maxsize=1024)(self._select)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._labels
+
+    def set(self, name: str, labels: Mapping[str, str] | None) -> None:
+        if self._labels.get(name) == labels:
+            return
+        if labels is None:
+            del self._labels[name]
+        else:
+            self._labels[name] = labels
+        self._selected.cache_clear()
+        self._changed(("namespaces", ""))
+        self._changed(("namespace", name))
+
+    def of_term(self, term: PodAffinityTerm, own: str, read: list[Topic]) -> Filter:
+        """The pods in the term's namespaces."""
+        if term.namespace_selector is None:
+            return Match(NAMESPACE, "In", term.namespaces or (own,))
+        if from_label_selector(term.namespace_selector) == EVERYTHING:
+            return EVERYTHING
+        read.append(("namespaces", ""))
+        selected = self._selected(term.namespace_selector)
+        return any_of((selected, Match(NAMESPACE, "In", term.namespaces))) if term.namespaces else selected
+
+    def _select(self, selector: LabelSelector) -> Filter:
+        test = from_label_selector(selector)
+        names = sorted(name for name, labels in self._labels.items() if passes(test, labels))
+        return Match(NAMESPACE, "In", tuple(names)) if names else NOTHING

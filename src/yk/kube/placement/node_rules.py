@@ -1,0 +1,74 @@
+"""Rules about the node alone: selectors, node affinity, taints and cordons."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from yk.constraints import Constraints, Filter, Match, OnNodes
+from yk.kube.objects.nodes import Node
+from yk.kube.objects.placement import NodeAffinity, Toleration
+from yk.kube.objects.pods import PodSpec
+from yk.kube.selectors import EVERYTHING, all_of, from_node_terms, has_labels
+
+_BARRING_EFFECTS = ("NoSchedule", "NoExecute")
+_CORDON = "node:cordoned"  # not a taint's label, since a spread that honours taints does not look at cordons
+_CORDON_TAINT = "node.kubernetes.io/unschedulable"
+
+
+class NodeRules(NamedTuple):
+    constraints: Constraints
+    wanted: Filter  # by the selector and the affinity
+    tolerated: Filter
+
+
+def taint_labels(node: Node) -> dict[str, str]:
+    taints = node.spec.taints
+    labels = {f"taint:{each.effect}:{each.key}": each.value for each in taints if each.effect in _BARRING_EFFECTS}
+    if node.spec.unschedulable:
+        labels[_CORDON] = "true"
+    return labels
+
+
+def node_rules(spec: PodSpec) -> NodeRules:
+    selector = tuple(spec.node_selector.items()) if spec.node_selector else ()
+    return _node_rules(selector, spec.affinity.node_affinity if spec.affinity else None, spec.tolerations)
+
+
+@lru_cache(maxsize=16_384)
+def _node_rules(
+    selector: tuple[tuple[str, str], ...], affinity: NodeAffinity | None, tolerations: tuple[Toleration, ...]
+) -> NodeRules:
+    selected = has_labels(selector)
+    required = from_node_terms(affinity.required.node_selector_terms) if affinity and affinity.required else EVERYTHING
+    tolerated = all_of(_tolerated(tolerations, effect) for effect in _BARRING_EFFECTS)
+    ignores_cordon = any(map(_tolerates_cordon, tolerations))
+    filters = {
+        "cordon": EVERYTHING if ignores_cordon else Match(_CORDON, "DoesNotExist"),
+        "untolerated taint": tolerated,
+        "node selector": selected,
+        "node affinity": required,
+    }
+    rules = tuple(OnNodes(nodes, name) for name, nodes in filters.items() if nodes != EVERYTHING)
+    return NodeRules(Constraints(rules, use_drained=ignores_cordon), all_of((selected, required)), tolerated)
+
+
+def _tolerated(tolerations: Iterable[Toleration], effect: str) -> Filter:
+    allowed = set()
+    for each in tolerations:
+        if each.effect not in ("", effect):
+            continue
+        if each.operator == "Exists":
+            if not each.key:
+                return EVERYTHING
+            allowed.add(each.key)
+        elif each.operator in ("", "Equal"):
+            allowed.add(f"{each.key}={each.value}")
+    return Match(f"taint:{effect}:", "Only", tuple(sorted(allowed)))
+
+
+def _tolerates_cordon(toleration: Toleration) -> bool:
+    return (
+        toleration.effect in ("", "NoSchedule")
+        and toleration.key in ("", _CORDON_TAINT)
+        and (toleration.operator == "Exists" or (toleration.operator in ("", "Equal") and not toleration.value))
+    )

@@ -1,0 +1,78 @@
+"""Rules about other pods: affinity, anti-affinity and topology spread."""
+
+from functools import lru_cache
+
+from yk.constraints import Apart, Filter, Match, OnNodes, Rule, Spread, Together
+from yk.kube.dependents import Topic
+from yk.kube.objects.meta import Meta
+from yk.kube.objects.placement import PodAffinity, PodAffinityTerm, TopologySpreadConstraint
+from yk.kube.objects.pods import Pod
+from yk.kube.placement.namespaces import NAMESPACE, Namespaces
+from yk.kube.placement.node_rules import NodeRules
+from yk.kube.selectors import EVERYTHING, NOTHING, all_of, from_label_selector, has_labels, is_label_key
+
+TERMINATING = "pod:terminating"
+
+
+def affinity_rules(affinity: PodAffinity | None, meta: Meta, namespaces: Namespaces, read: list[Topic]) -> list[Rule]:
+    """One rule for all terms, since kube-scheduler counts only pods that match every one."""
+    if affinity is None or not affinity.required:
+        return []
+    across = tuple(sorted({term.topology_key for term in affinity.required}))
+    if not all(map(is_label_key, across)):
+        return [OnNodes(NOTHING, "pod affinity")]
+    pods = all_of([_pods_of(term, namespaces.of_term(term, meta.namespace, read)) for term in affinity.required])
+    return [Together(pods, across, "pod affinity")]
+
+
+def anti_affinity_rules(
+    affinity: PodAffinity | None, meta: Meta, namespaces: Namespaces, read: list[Topic]
+) -> list[Rule]:
+    rules: list[Rule] = []
+    for term in affinity.required if affinity else ():
+        pods = _pods_of(term, namespaces.of_term(term, meta.namespace, read))
+        if pods != NOTHING and is_label_key(term.topology_key):
+            rules.append(Apart(pods, term.topology_key, "pod anti-affinity"))
+    return rules
+
+
+@lru_cache(maxsize=16_384)
+def _pods_of(term: PodAffinityTerm, in_namespaces: Filter) -> Filter:
+    return all_of((in_namespaces, from_label_selector(term.label_selector)))
+
+
+def spread_rules(pod: Pod, nodes: NodeRules) -> tuple[Rule, ...]:
+    binding = tuple(each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable == "DoNotSchedule")
+    if not binding:
+        return ()
+    labels = pod.metadata.labels
+    own = tuple((key, labels[key]) for each in binding for key in each.match_label_keys if key in labels)
+    return _spread_rules(binding, pod.metadata.namespace, own, nodes.wanted, nodes.tolerated)
+
+
+@lru_cache(maxsize=16_384)
+def _spread_rules(
+    constraints: tuple[TopologySpreadConstraint, ...],
+    namespace: str,
+    own_labels: tuple[tuple[str, str], ...],
+    wanted: Filter,
+    tolerated: Filter,
+) -> tuple[Rule, ...]:
+    if not all(is_label_key(each.topology_key) for each in constraints):
+        return (OnNodes(NOTHING, "topology spread"),)
+    # A node that lacks the key of one constraint counts for none of them.
+    has_keys = all_of(Match(each.topology_key, "Exists") for each in constraints)
+    live_neighbours = all_of((Match(NAMESPACE, "In", (namespace,)), Match(TERMINATING, "DoesNotExist")))
+    rules: list[Rule] = []
+    for each in constraints:
+        name = f"topology spread over {each.topology_key}"
+        alike = has_labels(label for label in own_labels if label[0] in each.match_label_keys)
+        selected = all_of((from_label_selector(each.label_selector), alike))
+        if selected in (EVERYTHING, NOTHING):  # kube-scheduler counts no pod for an empty selector
+            rules.append(OnNodes(Match(each.topology_key, "Exists"), name))
+            continue
+        policies = ((wanted, each.node_affinity_policy), (tolerated, each.node_taints_policy))
+        nodes = all_of((has_keys, *(test for test, policy in policies if policy == "Honor")))
+        pods = all_of((live_neighbours, selected))
+        rules.append(Spread(pods, each.topology_key, each.max_skew, each.min_domains, nodes, name))
+    return tuple(rules)
