@@ -69,6 +69,10 @@ rules:
     resources: [secrets]
     resourceNames: [admission-controller-secrets]
     verbs: [create, get, patch, update]
+  # The leader's label.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create, get, update]

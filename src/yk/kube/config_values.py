@@ -86,7 +86,8 @@ class Entries:
         return [key for key in self.values if key not in self._known]
 
     def closest_known(self, key: str) -> str | None:
-        return next(iter(difflib.get_close_matches(key, self._known, 1, 0.8)), None)
+        known = {name.lower(): name for name in sorted(self._known, reverse=True)}
+        return next((known[name] for name in difflib.get_close_matches(key.lower(), known, 1, 0.8)), None)
 
     def _refuse(self, source: str, message: str) -> None:
         self.problems.append(ConfigProblem(source, None, None, message))

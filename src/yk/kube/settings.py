@@ -151,14 +151,11 @@ def _read_event_capacity(entries: Entries) -> int:
 
 
 def _warn_of_unknown_keys(entries: Entries, queues_key: str) -> None:
+    files = [key for key in entries.values if key.lower().endswith((".yaml", ".yml"))]
+    if queues_key not in entries.values and (files or queues_key != "queues.yaml"):
+        message = f"the queues are read from {queues_key!r}, which is missing, so the default ones apply"
+        entries.warn(files[0] if files else "service.policyGroup", message)
     for key in entries.unread()[:MAX_PROBLEMS]:
-        if key.lower().endswith((".yaml", ".yml")):
-            if queues_key in entries.values:
-                continue
-            message = f"the queues are read from {queues_key!r}, which is missing, so the default ones apply"
-        elif _SUBSYSTEM_LOG_LEVEL.fullmatch(key):
-            continue
-        else:
+        if key not in files and not _SUBSYSTEM_LOG_LEVEL.fullmatch(key):
             closest = entries.closest_known(key)
-            message = "unknown key, which has no effect" + (f"; did you mean {closest!r}?" if closest else "")
-        entries.warn(key, message)
+            entries.warn(key, "unknown key, which has no effect" + (f"; did you mean {closest!r}?" if closest else ""))
