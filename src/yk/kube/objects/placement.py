@@ -83,6 +83,10 @@ class ContainerPort(Value, frozen=True):
     host_ip: str = field(default="", name="hostIP")
 
 
+class ResourceClaim(Value, frozen=True):
+    name: str = ""
+
+
 class Disk(Value, frozen=True):
     """The fields that name a disk, of all the volume types built into Kubernetes."""
 
