@@ -14,7 +14,9 @@ HEADERS = sorted(CORE.rglob("*.hpp"))
 # Files are compiled in a few groups. Calls within a group can be inlined, which the files that every placement runs
 # through need, and the headers, which take most of the time, are read once a group.
 PLACING = "allocate asks columns engine ledger node_index node_search nodes openings ranking schedule sleepers"
-REPORTING = "audit audit_parking checkpoint demand events explain explain_nodes rehearsal report restore"
+REPORTING = (
+    "audit audit_neighbours audit_parking checkpoint demand events explain explain_nodes rehearsal report restore"
+)
 GROUPS = {
     "bindings": sorted(CORE.glob("bindings/*.cpp")),
     "placing": [CORE / f"engine/{name}.cpp" for name in PLACING.split()],

@@ -12,7 +12,7 @@ import numpy as np
 from yk.config.model import QueueConfig
 from yk.errors import InvalidInputError
 
-VERSION = 1
+VERSION = 2  # version 1 has no labels or constraints of tasks
 MAX_BYTES = 2 << 30  # once expanded
 _STORED = np.dtype("<i8")
 
@@ -51,8 +51,8 @@ def unseal(checkpoint: bytes) -> State:
         if not stream.eof:
             raise InvalidInputError(f"the checkpoint is cut short, or larger than {MAX_BYTES >> 30} GiB")
         version = msgspec.msgpack.decode(content, type=Versioned).version
-        if version != VERSION:
-            raise InvalidInputError(f"the checkpoint has version {version}, and this yk reads version {VERSION}")
+        if not 1 <= version <= VERSION:
+            raise InvalidInputError(f"the checkpoint has version {version}, and this yk reads up to {VERSION}")
         return msgspec.msgpack.decode(content, type=State)
     except (zlib.error, msgspec.DecodeError, RecursionError) as error:
         raise damaged(error) from None

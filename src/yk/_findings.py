@@ -78,6 +78,7 @@ class Findings:
         self._names = resource_names
         self._size: dict[str, int] = {}
         self._left_over = 0
+        self._ruled_out: dict[str, int] = {}
         self._victims: list[Victim] = []
         self._reservations: list[Reservation] = []
         for row in rows:
@@ -112,6 +113,9 @@ class Findings:
 
     def _read_left_over(self, found: Finding) -> None:
         self._left_over = found.number
+
+    def _read_ruled_out(self, found: Finding) -> None:
+        self._ruled_out[found.name] = found.number
 
     def _read_start(self, found: Finding) -> None:
         self.start_ns = found.time
@@ -204,7 +208,7 @@ class Findings:
         total = unmatched + drained + short + reserved + fitting
         lacking = self._named(found.amounts)
         self.census = NodeCensus(
-            total, unmatched, drained, short, reserved, lacking, too_small, tuple(self._reservations)
+            total, unmatched, drained, short, reserved, lacking, too_small, tuple(self._reservations), self._ruled_out
         )
         if found.node:
             message = _on_required_node(found.node, bool(found.number), self.census)
@@ -235,11 +239,18 @@ class Findings:
         if labels:
             message += ", labelled " + ", ".join(f"{name}={value}" for name, value in labels.items())
         fields: dict[str, Any] = {"resources": _as_amounts(capacity), "labels": labels, "count": found.number}
+        if found.key:
+            message += ", where its constraints can be met"
+            fields.update(app=found.queue, key=found.key)
         self.changes.append(Change(ChangeKind.ADD_NODES, message, node=found.node or None, **fields))
 
     def _read_resubmit(self, found: Finding) -> None:
         message = f"submit {found.key} again without its required node"
         self.changes.append(Change(ChangeKind.RESUBMIT, message, app=found.name, key=found.key))
+
+    def _read_relax(self, found: Finding) -> None:
+        message = f"relax the constraints of {found.key}, or wait for the tasks that they depend on to start or end"
+        self.changes.append(Change(ChangeKind.RELAX, message, app=found.name, key=found.key))
 
     def _read_preemption(self, found: Finding) -> None:
         victims = tuple(self._victims)
@@ -258,7 +269,8 @@ def _causes(census: NodeCensus) -> str:
     counts = [(count, f"short of {name}") for name, count in census.lacking.items()]
     counts += [
         (census.too_small, "too small even when empty"),
-        (census.unmatched, "ruled out by its constraints"),
+        *((count, f"ruled out by {rule}") for rule, count in census.ruled_out.items()),
+        (census.unmatched - sum(census.ruled_out.values()), "ruled out by its constraints"),
         (census.drained, "drained"),
         (census.reserved, "with room but reserved"),
     ]
@@ -271,6 +283,8 @@ def _on_required_node(node: str, exists: bool, census: NodeCensus) -> str:
         problem = "is too small even when empty"
     elif census.lacking:
         problem = f"is short of {_joined(list(census.lacking))}"
+    elif census.ruled_out:
+        problem = f"is ruled out by {_joined(list(census.ruled_out))}"
     elif census.reserved:
         problem = "is reserved"
     else:

@@ -28,10 +28,13 @@ class ChangeKind(StrEnum):
     RAISE_MAX_APPLICATIONS = auto()  # likewise, to `count`
     RESIZE_NODE = auto()  # `node`, to the capacity `resources`
     UNDRAIN_NODE = auto()
-    ADD_NODES = auto()  # `count` of the capacity `resources`, with `labels`; named `node` if that is set
+    ADD_NODES = (
+        auto()
+    )  # `count` of the capacity `resources`, with `labels`; named `node`, and fit for `key`, if those are set
     CONFIRM = auto()  # the release of `key` of `app`
     ADD_MEMBERS = auto()  # `count` more asks to `app`
     RESUBMIT = auto()  # `key` of `app`, without the required node that it may not use
+    RELAX = auto()  # the constraints of `key` of `app`, which no node could meet beside the present tasks
     STOP_BACKFILL = auto()  # in `queue`
     RAISE_BACKOFF = auto()  # `application.unschedasks.backoff` of `queue`, to `count`
     WAIT = auto()  # until `time_ns`
@@ -76,13 +79,14 @@ class NodeCensus:
     """Why no node takes the ask. Each node counts once, under the first of the four tests that it fails."""
 
     total: int
-    unmatched: int  # fail its selector or required node, or were barred when it was handed back
+    unmatched: int  # fail its selector, constraints or required node, or were barred when it was handed back
     drained: int
     short_of_room: int
     reserved: int  # have room, but for another ask
     lacking: dict[str, int]  # of those short of room, how many lack each resource
     too_small: int  # of those short of room, how many would be even if empty
     reservations: tuple[Reservation, ...]  # up to 20, of other asks on nodes that this one could use
+    ruled_out: dict[str, int] = field(default_factory=dict)  # of those unmatched, how many by each rule, by its name
 
 
 @dataclass(frozen=True, slots=True)

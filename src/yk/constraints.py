@@ -1,10 +1,12 @@
 """Where a task may run, given the nodes' labels and the tasks already placed. See docs/constraints.md."""
 
+from collections.abc import Collection, Mapping
 from typing import Literal, TypeAlias
 
 import msgspec
 
 NODE = ""  # in place of a node's label: the node's own name
+TaskLabels: TypeAlias = Mapping[str, str | Collection[str]]
 
 
 class _Value(msgspec.Struct, frozen=True, cache_hash=True, omit_defaults=True, forbid_unknown_fields=True, tag=True):
@@ -97,7 +99,7 @@ Rule: TypeAlias = OnNodes | Together | Apart | Spread | Attach
 
 
 class Constraints(_Value, frozen=True, tag=False):
-    """Rules that must all hold where a task starts. `explain` counts the nodes that each rules out, under its `name`."""
+    """Rules that must all hold where a task starts. `explain` counts the nodes that each rules out, by its `name`."""
 
     rules: tuple[Rule, ...] = ()
     use_drained: bool = False  # a drained node will do, if no other has room

@@ -150,7 +150,9 @@ class Scheduler(Partition):
             partition = scheduler._others.get(name, scheduler)
             try:
                 texts = saved.texts.decode()
-                partition._engine.restore(Engine.Spec(wanted[name]), to_stored_order(saved.numbers), texts)
+                partition._engine.restore(
+                    Engine.Spec(wanted[name]), to_stored_order(saved.numbers), texts, state.version
+                )
             except (ValueError, InvariantError) as error:
                 raise damaged(error) from None
             partition._admission.inheritance.adopt(saved.departed_queues)

@@ -74,7 +74,13 @@ def _raise_by_tag(scheduler, change):
     scheduler.remove_application("tagger")
 
 
+def _relax(scheduler, change):
+    scheduler.constrain(change.app, change.key)
+
+
 def _add_nodes(scheduler, change):
+    if change.key:  # the advice does not say which labels would meet its rules
+        _relax(scheduler, change)
     first = len(scheduler.snapshot().nodes)
     for number in range(first, first + change.count):
         scheduler.add_node(change.node or f"added{number}", change.resources, labels=change.labels)
@@ -106,6 +112,7 @@ _CALLS = {
     ChangeKind.CONFIRM: lambda scheduler, change: scheduler.confirm(change.app, change.key),
     ChangeKind.ADD_MEMBERS: _add_members,
     ChangeKind.RESUBMIT: _resubmit,
+    ChangeKind.RELAX: _relax,
     ChangeKind.WAIT: lambda scheduler, change: scheduler.clock.advance_to(change.time_ns),
 }
 assert _EDITS.keys() | _CALLS.keys() == set(ChangeKind)

@@ -20,6 +20,9 @@ class SingleWorld(World):
             self.started.update(result.allocations.column("app"))
         return result
 
+    def check_rules(self, before, decisions):
+        """Left to the state machine, which keeps track of each task's rules."""
+
 
 class Copy(yk.Scheduler):
     """A scheduler to experiment on, with a clock of its own."""

@@ -15,7 +15,7 @@ SEEDS = 150
 ROUNDS = 60  # each places a rival or the ask, and a world has fewer asks than this
 WAITING = (AskState.PENDING, AskState.SWAPPING, AskState.HOLDING)
 # These lead to the next obstacle, which cannot be known before they are dealt with.
-FIRST_STEPS = {ChangeKind.ADD_MEMBERS, ChangeKind.RESUBMIT, ObstacleKind.PLACEHOLDER}
+FIRST_STEPS = {ChangeKind.ADD_MEMBERS, ChangeKind.RESUBMIT, ChangeKind.RELAX, ObstacleKind.PLACEHOLDER}
 
 
 class Case(NamedTuple):
@@ -24,7 +24,8 @@ class Case(NamedTuple):
     answer: yk.Explanation
 
     def is_direct(self):
-        return self.answer.rivals == 0 and not kinds_in(self.answer) & FIRST_STEPS
+        unknown_labels = any(change.kind is ChangeKind.ADD_NODES and change.key for change in self.answer.changes)
+        return self.answer.rivals == 0 and not kinds_in(self.answer) & FIRST_STEPS and not unknown_labels
 
     def __repr__(self):
         return f"seed {self.seed}, {self.answer.app}: {self.answer}"

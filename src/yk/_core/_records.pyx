@@ -93,6 +93,22 @@ cdef int append_selector(string& packed, object selector, str what) except -1:
     return 0
 
 
+cdef int append_task_labels(string& packed, object labels, str what) except -1:
+    if labels is not None:
+        for name, values in items_of(labels, what):
+            append_name(packed, name, "a label's name", False, END_OF_ITEM)
+            if isinstance(values, COLLECTIONS):
+                for value in values:
+                    append_name(packed, value, "a label's value", True, END_OF_ITEM)
+                if not values:
+                    raise InvalidInputError(f"the label {name!r} has no value")
+            else:
+                append_name(packed, values, "a label's value", True, END_OF_ITEM)
+            packed.push_back(END_OF_TERM)
+    packed.push_back(END_OF_ROW)
+    return 0
+
+
 ctypedef int (*Appender)(string&, object, str) except -1
 
 
@@ -230,6 +246,9 @@ cdef class Batch:
 
     def labels(self, value):
         return self.pack(value, "labels", append_labels)
+
+    def task_labels(self, value):
+        return b"\0" if value is None else self.pack(value, "labels", append_task_labels)
 
     def selectors(self, value):
         return b"\0" if value is None else self.pack(value, "node_selector", append_selector)

@@ -5,7 +5,9 @@ from typing import TypeAlias
 
 from yk._core._records import Batch, as_rows, check_name, check_number
 from yk._refusals import error_for, raise_any, refusals_of, was_found
+from yk._rules import pack_traits
 from yk.clock import MAX_TIME_NS
+from yk.constraints import Constraints, TaskLabels
 from yk.partition.base import NOW, Column, Each, PartitionBase
 from yk.quantity import INT64_MAX
 from yk.resources import Resources, ResourceTable, pack_amounts
@@ -44,12 +46,15 @@ class AskCalls(PartitionBase):
         estimate_s: float | None = None,
         node: str | None = None,
         created_ns: int | None = None,
+        labels: TaskLabels | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
         """Ask for room for one task. With `node`, report a task that is already running there.
 
         If the application already has an ask of this key, only `resources` and `node` are read, and update it.
         `originator` marks the task that started the application, and `preemptible=False` asks to be spared:
         such tasks are the last victims. `estimate_s` is the expected run time, for backfill and forecasts.
+        `labels` are what the `constraints` of tasks see of it.
         Raises `NotFoundError` for an unknown application or `node`.
         """
         refusals = self.add_asks(
@@ -67,6 +72,8 @@ class AskCalls(PartitionBase):
             estimate_s=(estimate_s,),
             node=(node,),
             created_ns=(created_ns,),
+            labels=(labels,),
+            constraints=(constraints,),
         )
         raise_any(refusals)
 
@@ -87,6 +94,8 @@ class AskCalls(PartitionBase):
         estimate_s: Each[float | None] = None,
         node: Each[str | None] = None,
         created_ns: Each[int | None] = None,
+        labels: Each[TaskLabels | None] = None,
+        constraints: Each[Constraints | None] = None,
     ) -> list[Refusal]:
         """`add_ask` for each key, in order. Returns the rows refused; the rest are added."""
         keys = as_rows(keys, "keys")
@@ -103,8 +112,19 @@ class AskCalls(PartitionBase):
         numbers = pack_ask_numbers(
             batch, priority, placeholder, originator, preemptible, may_preempt, created_ns, estimate_s
         )
-        statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts, *amounts, numbers)
+        traits, rules = pack_traits(batch, labels, constraints)
+        statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts + traits, rules, *amounts, numbers)
         return refusals_of(batch, statuses, app=app, key=keys, node=node)
+
+    def constrain(
+        self, app: str | None, key: str, *, labels: TaskLabels | None = None, constraints: Constraints | None = None
+    ) -> None:
+        """Replace the labels and constraints of an ask or, with no `app`, of a foreign allocation. What runs stays."""
+        batch = Batch(1)
+        texts = (batch.optional_texts((app,), _APP), batch.texts((key,), _KEY))
+        traits, rules = pack_traits(batch, (labels,), (constraints,))
+        statuses = self._engine.constrain(self._now_ns(), batch.skipped(), texts + traits, rules)
+        raise_any(refusals_of(batch, statuses, app=app, key=key))
 
     def release(self, app: str, key: str) -> bool:
         """End an allocation, or withdraw a pending ask. False if it has already gone."""

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from yk._core._records import Batch, as_rows, check_name, pack_labels
 from yk._refusals import error_for, raise_any, refusals_of, was_found
+from yk._rules import pack_traits
+from yk.constraints import Constraints, TaskLabels
 from yk.partition.base import Column, Each, PartitionBase
 from yk.resources import Resources, ResourceTable, pack_amounts
 from yk.results import Refusal
@@ -63,19 +65,34 @@ class NodeCalls(PartitionBase):
         """End everything on the node. The next `schedule()` lists the releases."""
         _check(self._engine.remove_node(self._now_ns(), _node_name(name)), name)
 
-    def add_foreign(self, key: str, node: str, resources: Resources) -> None:
+    def add_foreign(
+        self,
+        key: str,
+        node: str,
+        resources: Resources,
+        *,
+        labels: TaskLabels | None = None,
+        constraints: Constraints | None = None,
+    ) -> None:
         """Note room that another scheduler has taken. A key already known is moved or resized."""
-        raise_any(self.add_foreigns((key,), (node,), (resources,)))
+        raise_any(self.add_foreigns((key,), (node,), (resources,), labels=(labels,), constraints=(constraints,)))
 
     def add_foreigns(
-        self, keys: Column[str], node: Each[str], resources: Each[Resources] | ResourceTable
+        self,
+        keys: Column[str],
+        node: Each[str],
+        resources: Each[Resources] | ResourceTable,
+        *,
+        labels: Each[TaskLabels | None] = None,
+        constraints: Each[Constraints | None] = None,
     ) -> list[Refusal]:
         """`add_foreign` for each row. Returns the rows refused."""
         keys = as_rows(keys, "keys")
         batch = Batch(len(keys))
         texts = (batch.texts(keys, "a key"), batch.texts(node, "a node's name"))
         amounts = pack_amounts(batch, resources)
-        statuses = self._engine.put_foreign(self._now_ns(), batch.skipped(), texts, *amounts)
+        traits, rules = pack_traits(batch, labels, constraints)
+        statuses = self._engine.put_foreign(self._now_ns(), batch.skipped(), texts + traits, rules, *amounts)
         return refusals_of(batch, statuses, key=keys, node=node)
 
     def release_foreign(self, key: str) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from yk.clock import MAX_TIME_NS
+from yk.constraints import Constraints
 from yk.errors import InvalidInputError
 
 VERSION = 1
@@ -19,6 +20,7 @@ Milliseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
 Nanoseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS)]
 Duration: TypeAlias = Milliseconds | Annotated[float, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
 BaseUnits: TypeAlias = dict[str, int]
+TaskLabels: TypeAlias = dict[str, str | list[str]]
 
 
 class ScenarioError(InvalidInputError):
@@ -118,12 +120,23 @@ class Ask(Line, tag="ask"):
     estimate_ms: Duration | None = None
     node: str | None = None
     created_ns: Nanoseconds | None = None
+    labels: TaskLabels | None = None
+    constraints: Constraints | None = None
 
 
 class Foreign(Line, tag="foreign"):
     key: str
     node: str
     resources: BaseUnits
+    labels: TaskLabels | None = None
+    constraints: Constraints | None = None
+
+
+class Constrain(Line, tag="constrain"):
+    key: str
+    app: str | None = None
+    labels: TaskLabels | None = None
+    constraints: Constraints | None = None
 
 
 class Release(Line, tag="release"):
@@ -166,7 +179,7 @@ class Schedule(Line, tag="schedule"):
 
 
 _NodeLine: TypeAlias = AddNode | ResizeNode | LabelNode | DrainNode | UndrainNode | RemoveNode | Foreign
-_WorkLine: TypeAlias = AddApp | RemoveApp | Ask | Release | HandBack | Confirm
+_WorkLine: TypeAlias = AddApp | RemoveApp | Ask | Constrain | Release | HandBack | Confirm
 _JournalLine: TypeAlias = Checkpoint | SetClock | UsePartition | Refused
 _AnyLine: TypeAlias = LoadConfig | _NodeLine | _WorkLine | Explain | DryRun | Schedule | _JournalLine
 # Not strict, so that the 500.0 which pandas and jq write is read as 500.

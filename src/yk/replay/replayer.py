@@ -210,7 +210,13 @@ class Replayer:
 
     def _add_foreigns(self, run: Sequence[lines.Foreign]) -> None:
         run, sizes = self._tabulate(run, "ask", "key")
-        refusals = self._partition.add_foreigns([line.key for line in run], [line.node for line in run], sizes)
+        refusals = self._partition.add_foreigns(
+            [line.key for line in run],
+            [line.node for line in run],
+            sizes,
+            labels=[line.labels for line in run],
+            constraints=[line.constraints for line in run],
+        )
         self._rejected += [f"ask:{run[refusal.row].key}" for refusal in refusals]
 
     def _add_app(self, line: lines.AddApp) -> None:
@@ -248,6 +254,8 @@ class Replayer:
         del columns["t"], columns["resources"]
         for field in ("required_node", "task_group", "node"):
             columns[field] = [name or None for name in columns[field]] if any(columns[field]) else None
+        for field in ("labels", "constraints"):
+            columns[field] = columns[field] if any(columns[field]) else None
         estimates = columns.pop("estimate_ms")
         columns["estimate_s"] = [each and each / 1000 for each in estimates] if any(estimates) else estimates
         keys = columns.pop("key")
@@ -267,6 +275,12 @@ class Replayer:
                     self._partition.release_all(app)
                 else:
                     self._partition.release_foreign(key)
+
+    def _constrain(self, line: lines.Constrain) -> None:
+        try:
+            self._partition.constrain(line.app, line.key, labels=line.labels, constraints=line.constraints)
+        except (yk.NotFoundError, yk.InvalidInputError):
+            self._rejected.append(f"ask:{line.key}")
 
     def _hand_back(self, line: lines.HandBack) -> None:
         try:
@@ -331,6 +345,7 @@ _SINGLE: dict[type[lines.Line], Callable[[Replayer, Any], None]] = {
     lines.RemoveNode: Replayer._change_node,
     lines.AddApp: Replayer._add_app,
     lines.RemoveApp: Replayer._remove_app,
+    lines.Constrain: Replayer._constrain,
     lines.HandBack: Replayer._hand_back,
     lines.Explain: Replayer._explain,
     lines.DryRun: Replayer._dry_run,

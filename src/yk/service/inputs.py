@@ -7,6 +7,7 @@ from typing import Any
 import yk
 from yk._core._records import as_rows
 from yk._refusals import raise_any, was_found
+from yk.constraints import Constraints, TaskLabels
 from yk.partition.base import Column, Each
 from yk.replay import format as lines
 from yk.resources import Resources
@@ -106,18 +107,27 @@ class Inputs:
             self._state.tallies[partition.name].stats.removed_nodes += 1
             self._note(partition, lines.RemoveNode, node=name)
 
-    def add_foreign(self, key: str, node: str, resources: Resources) -> None:
-        raise_any(self.add_foreigns((key,), (node,), (resources,)))
+    def add_foreign(
+        self,
+        key: str,
+        node: str,
+        resources: Resources,
+        *,
+        labels: TaskLabels | None = None,
+        constraints: Constraints | None = None,
+    ) -> None:
+        raise_any(self.add_foreigns((key,), (node,), (resources,), labels=(labels,), constraints=(constraints,)))
 
     def add_foreigns(
-        self, keys: Column[str], node: Each[str], resources: Each[Resources] | yk.ResourceTable
+        self, keys: Column[str], node: Each[str], resources: Each[Resources] | yk.ResourceTable, **options: Any
     ) -> list[yk.Refusal]:
         rows = as_rows(keys, "keys")
         with self._state:
             partition = self._target()
-            refusals = partition.add_foreigns(rows, node, resources)
+            refusals = partition.add_foreigns(rows, node, resources, **options)
             self._state.tallies[partition.name].stats.rejected_asks += len(refusals)
-            self._note_rows(partition, lines.Foreign, "ask", rows, refusals, key=rows, node=node, resources=resources)
+            options.update(key=rows, node=node, resources=resources)
+            self._note_rows(partition, lines.Foreign, "ask", rows, refusals, **options)
         return refusals
 
     def release_foreign(self, key: str) -> bool:
@@ -185,6 +195,13 @@ class Inputs:
             options.update(app=app, key=rows, resources=resources)
             self._note_rows(partition, lines.Ask, "ask", rows, refusals, **options)
         return refusals
+
+    def constrain(
+        self, app: str | None, key: str, *, labels: TaskLabels | None = None, constraints: Constraints | None = None
+    ) -> None:
+        with self._state:
+            (partition := self._target()).constrain(app, key, labels=labels, constraints=constraints)
+            self._note(partition, lines.Constrain, app=app, key=key, labels=labels, constraints=constraints)
 
     def release(self, app: str, key: str) -> bool:
         return was_found(self.release_many((app,), (key,)))

@@ -6,6 +6,7 @@ A row that was refused changed nothing and may hold anything, so only its name a
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 import yk
@@ -41,6 +42,12 @@ def _selector(selector: Mapping[str, Any]) -> dict[str, str | list[str]]:
     return {text(name): text(one) if isinstance(one, str) else list(map(text, one)) for name, one in selector.items()}
 
 
+def _plain(value: Any) -> str | int:
+    if isinstance(value, str):
+        return text(value)
+    return bool(value) if isinstance(value, np.bool_) else int(value)
+
+
 def _milliseconds(seconds: object) -> int | float:
     ns = to_ns(seconds, "a duration")
     return ns / 10**6 if ns % 10**6 else ns // 10**6
@@ -56,7 +63,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "groups": ("groups", lambda groups: list(map(text, groups)) or None),
     "resolved_groups": ("resolved_groups", lambda groups: list(map(encodable, groups))),
     "resolver_failure": ("resolver_failure", encodable),
-    "labels": ("labels", texts),
+    "labels": ("labels", _selector),
+    "constraints": ("constraints", lambda constraints: msgspec.to_builtins(constraints, enc_hook=_plain)),
     "tags": ("tags", texts),
     "node_selector": ("node_selector", _selector),
     "estimate_s": ("estimate_ms", _milliseconds),

@@ -8,8 +8,10 @@ from collections import Counter
 
 from engine.machine.caller import Caller
 from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometimes
+from engine.machine.rules import Task, allowed, random_node_labels, random_task
 
 import yk
+from yk.constraints import Apart, Attach, OnNodes, Spread, Together
 
 NODES = [f"n{i}" for i in range(5)]
 APPS = [f"app{i}" for i in range(7)]
@@ -36,10 +38,6 @@ def random_size(rng):
 def random_capacity(rng):
     capacity = {"vcore": rng.randint(3, 8), "memory": rng.randint(3, 10), "gpu": rng.randint(0, 2)}
     return capacity | {name: 1 for name in RARE_RESOURCES if sometimes(rng, 8)}
-
-
-def random_labels(rng):
-    return {"zone": rng.choice("xyz")}
 
 
 def room_by_node(snapshot):
@@ -77,18 +75,49 @@ class World:
         self.caller = Caller()
         self.minimums = {}
         self.started = set()  # applications that have ever had a task
+        self.constrained = rng.choice([0, 30, 80])  # of a hundred tasks
+        self.tasks = {}  # (application, key) -> its labels and constraints
         self.history = [config.text]
         for name in NODES[:3]:
-            self.call("add_node", name, random_capacity(rng), labels=random_labels(rng))
+            self.call("add_node", name, random_capacity(rng), labels=random_node_labels(rng))
 
     def call(self, method, *args, **kwargs):
         self.history.append((self.clock.now_ns(), method, args, kwargs))
+        known = (
+            {(ask.app, ask.key): ask.node for ask in self.scheduler.snapshot().asks} if "constraints" in kwargs else {}
+        )
         result, twins = (outcome_of(each, method, args, kwargs) for each in (self.scheduler, self.twin))
         assert comparable(result) == comparable(twins), f"{comparable(result)} != {comparable(twins)}"
+        if "constraints" in kwargs:
+            self.note_tasks(method, args, Task(kwargs["labels"], kwargs["constraints"]), known)
         if method == "schedule":
             self.caller.note(result)
             self.started.update(result.allocations.column("app"))
         return result
+
+    def note_tasks(self, method, args, task, known):
+        """An ask sent again keeps its labels and constraints, and so does a foreign allocation that stays put."""
+        for ask in self.scheduler.snapshot().asks:
+            name = ask.app, ask.key
+            moved = ask.app is None and known.get(name) != ask.node
+            if name not in known or moved or (method == "constrain" and name == args):
+                self.tasks[name] = task
+
+    def traits(self, rng):
+        return (random_task(rng) if sometimes(rng, self.constrained) else Task({}, None))._asdict()
+
+    def check_rules(self, before, decisions):
+        """Each new allocation, beside what ran before it. Tasks that hold room or are going count only in part."""
+        nodes = {node.name: node.labels for node in before.nodes}
+        started = (yk.AskState.RUNNING, yk.AskState.RELEASING, yk.AskState.FOREIGN)
+        placed = [(self.tasks[ask.app, ask.key], ask.node) for ask in before.asks if ask.state in started]
+        steady = {yk.AskState.RUNNING, yk.AskState.FOREIGN, yk.AskState.PENDING}
+        settled = not decisions.releases and all(ask.state in steady for ask in before.asks)
+        kinds = (OnNodes, Together, Apart, Attach, *[Spread] * settled)
+        for allocation in decisions.allocations:
+            task = self.tasks[allocation.app, allocation.key]
+            assert allowed(task, allocation.node, nodes, placed, kinds), f"{allocation} breaks a rule"
+            placed.append((task, allocation.node))
 
     def collect(self):
         self.call("schedule", max_steps=0)
@@ -123,7 +152,7 @@ class World:
         self.call("reload", random_config(rng))
 
     def add_node(self, rng):
-        labels = random_labels(rng)
+        labels = random_node_labels(rng)
         self.call("add_node", rng.choice(NODES), random_capacity(rng), labels=labels, drained=sometimes(rng, 10))
 
     def change_node(self, rng):
@@ -134,7 +163,7 @@ class World:
                 ("drain_node",),
                 ("remove_node",),
                 ("resize_node", random_capacity(rng)),
-                ("label_node", random_labels(rng)),
+                ("label_node", random_node_labels(rng)),
             ]
         )
         self.call(method, rng.choice(NODES), *args)
@@ -143,7 +172,7 @@ class World:
         if sometimes(rng, 60):
             self.call("release_foreign", rng.choice(KEYS[:2]))
         else:
-            self.call("add_foreign", rng.choice(KEYS[:2]), rng.choice(NODES), random_size(rng))
+            self.call("add_foreign", rng.choice(KEYS[:2]), rng.choice(NODES), random_size(rng), **self.traits(rng))
 
     def add_application(self, rng, **options):
         app = rng.choice(APPS)
@@ -165,14 +194,22 @@ class World:
             gang_style=rng.choice(["Soft", "Hard"]),
             placeholder_timeout_s=rng.choice([4, 60]),
         )
-        self.call("add_asks", app, [f"ph{i}" for i in range(count)], size, task_group="g", placeholder=True)
+        self.call(
+            "add_asks",
+            app,
+            [f"ph{i}" for i in range(count)],
+            size,
+            task_group="g",
+            placeholder=True,
+            **self.traits(rng),
+        )
 
     def add_whole_gang(self, rng):
         count = rng.randint(2, 4)
         app = self.add_application(rng, min_members=count)
         sizes = random_size(rng) if sometimes(rng, 60) else [random_size(rng) for _ in range(count)]
         options = {"may_preempt": sometimes(rng, 60), "estimate_s": rng.choice(ESTIMATES)}
-        self.call("add_asks", app, KEYS[:count], sizes, **options)
+        self.call("add_asks", app, KEYS[:count], sizes, **options, **self.traits(rng))
 
     def remove_application(self, rng):
         self.call(rng.choice(["remove_application", "release_all"]), rng.choice(APPS))
@@ -191,7 +228,9 @@ class World:
             (5, "created_ns", [0]),
             (70, "estimate_s", ESTIMATES),
         ]
-        return {name: rng.choice(values) for chance, name, values in choices if sometimes(rng, chance)}
+        return {name: rng.choice(values) for chance, name, values in choices if sometimes(rng, chance)} | self.traits(
+            rng
+        )
 
     def add_ask(self, rng):
         self.call("add_ask", rng.choice(APPS), rng.choice(KEYS), random_size(rng), **self.ask_options(rng))
@@ -200,6 +239,10 @@ class World:
         keys = [rng.choice(KEYS) for _ in range(rng.randint(0, 5))]
         sizes = [rng.choice(BAD_VALUES) if sometimes(rng, 5) else random_size(rng) for _ in keys]
         self.call("add_asks", rng.choice(APPS), keys, sizes, **self.ask_options(rng))
+
+    def constrain(self, rng):
+        task = (None, rng.choice(KEYS[:2])) if sometimes(rng, 10) else (rng.choice(APPS), rng.choice(KEYS))
+        self.call("constrain", *task, **self.traits(rng))
 
     def release(self, rng):
         self.call("release", *self.pick_task(rng))
@@ -227,8 +270,10 @@ class World:
 
     def schedule(self, rng):
         self.collect()
-        before, started = room_by_node(self.scheduler.snapshot()), set(self.started)
+        snapshot = self.scheduler.snapshot()
+        before, started = room_by_node(snapshot), set(self.started)
         decisions = self.call("schedule")
+        self.check_rules(snapshot, decisions)
         for node, room in room_by_node(self.scheduler.snapshot()).items():
             assert all(free >= min(before[node][name], 0) for name, free in room.items()), f"{node} was overfilled"
         for app, count in Counter(decisions.allocations.column("app")).items():
@@ -292,6 +337,7 @@ OPERATIONS = {
     World.add_gang: 2,
     World.add_whole_gang: 2,
     World.advise: 2,
+    World.constrain: 2,
     World.change_node: 2,
     World.add_node: 1,
     World.foreign: 1,

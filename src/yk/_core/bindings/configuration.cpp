@@ -99,12 +99,13 @@ void bind_configuration(py::class_<Guarded>& engine) {
             py::bytes(reinterpret_cast<const char*>(streams.numbers.data()), streams.numbers.size() * sizeof(int64_t)),
             py::bytes(streams.texts));
     });
-    engine.def("restore", [](Guarded& self, const PartitionSpec& spec, std::string_view numbers, std::string texts) {
-        Streams streams{std::vector<int64_t>(numbers.size() / sizeof(int64_t)), std::move(texts)};
-        if (!streams.numbers.empty())
-            std::memcpy(streams.numbers.data(), numbers.data(), streams.numbers.size() * sizeof(int64_t));
-        self.run(0, [&](Engine& e) { Checkpoint::restore(e, spec, streams); });
-    });
+    engine.def("restore",
+               [](Guarded& self, const PartitionSpec& spec, std::string_view numbers, std::string texts, int version) {
+                   Streams streams{std::vector<int64_t>(numbers.size() / sizeof(int64_t)), std::move(texts)};
+                   if (!streams.numbers.empty())
+                       std::memcpy(streams.numbers.data(), numbers.data(), streams.numbers.size() * sizeof(int64_t));
+                   self.run(0, [&](Engine& e) { Checkpoint::restore(e, spec, streams, version); });
+               });
     engine.def("advance", [](Guarded& self, Time now) { self.run_briefly(now, [](Engine&) {}); });
     engine.def("close", [](Guarded& self, Time now) { self.run(now, [](Engine& e) { e.close(); }); });
 

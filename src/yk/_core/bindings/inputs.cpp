@@ -28,6 +28,14 @@ Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std
     return skipped.size() <= kBriefRows ? self.run_briefly(now, work) : self.run(now, work);
 }
 
+// A batch sends each set of rules once, and its rows say which is theirs.
+using RuleTexts = std::vector<std::string>;
+
+Traits traits_of(std::string_view labels, std::string_view rules_number, const RuleTexts& rules) {
+    if (rules_number.empty()) return {labels, {}};
+    return {labels, rules.at(static_cast<size_t>(whole_number(rules_number).value()))};
+}
+
 // For calls whose rows are two names.
 template <class Apply>
 auto by_key(Apply apply) {
@@ -65,20 +73,28 @@ void bind_inputs(py::class_<Guarded>& engine) {
             return e.resize_node(texts[0], capacity[row]);
         });
     });
-    engine.def("put_asks", [](Guarded& self, Time now, std::string_view skipped, const Packed<6>& packed, Names names,
-                              std::string_view amounts, std::string_view numbers) {
+    engine.def("put_asks", [](Guarded& self, Time now, std::string_view skipped, const Packed<8>& packed,
+                              const RuleTexts& rules, Names names, std::string_view amounts, std::string_view numbers) {
         AskColumns asks(std::move(names), amounts, numbers, skipped.size());
         return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
-            return e.put_ask(asks.request(row, texts));
+            AskRequest request = asks.request(row, texts);
+            request.traits = traits_of(texts[6], texts[7], rules);
+            return e.put_ask(request);
         });
     });
-    engine.def("put_foreign", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed,
-                                 Names names, std::string_view amounts) {
+    engine.def("put_foreign", [](Guarded& self, Time now, std::string_view skipped, const Packed<4>& packed,
+                                 const RuleTexts& rules, Names names, std::string_view amounts) {
         AmountColumns sizes(std::move(names), amounts, skipped.size());
         return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
-            return e.put_foreign(texts[0], texts[1], sizes[row]);
+            return e.put_foreign(texts[0], texts[1], sizes[row], traits_of(texts[2], texts[3], rules));
         });
     });
+    engine.def("constrain",
+               [](Guarded& self, Time now, std::string_view skipped, const Packed<4>& packed, const RuleTexts& rules) {
+                   return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t, const auto& texts) {
+                       return e.constrain(texts[0], texts[1], traits_of(texts[2], texts[3], rules));
+                   });
+               });
     engine.def("release", by_key([](Engine& e, auto app, auto key) { return e.release(app, key); }));
     engine.def("confirm", by_key([](Engine& e, auto app, auto key) { return e.confirm(app, key); }));
     engine.def("hand_back", by_name(&Engine::hand_back));

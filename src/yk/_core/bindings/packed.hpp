@@ -75,7 +75,7 @@ class AskColumns {
     AskColumns(Names names, std::string_view amounts, std::string_view numbers, size_t rows)
         : sizes_(std::move(names), amounts, rows), fields_(numbers, rows, kFields) {}
 
-    AskRequest request(size_t row, const std::array<std::string_view, 6>& texts) {
+    AskRequest request(size_t row, std::span<const std::string_view> texts) {
         int64_t field[kFields];
         fields_.read(row, field);
         return {texts[0],      texts[1],      texts[2],      texts[3],

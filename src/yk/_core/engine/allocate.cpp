@@ -92,6 +92,7 @@ Engine::Visit Engine::visit(Ask& ask, Wait& wait) {
         wait_for_node(ask, wait);
         if ((wait.may_reserve = may_reserve(ask))) {
             if (Node* node = find_node_to_reserve(ask); node && reserve(ask, *node)) return acted();
+            wait_for_neighbours(ask, wait);
         } else if (!app.queue->backfills()) {
             if (now_ - ask.created > kReservationDelay) {
                 openings_.wait_at(hold_ends_, size_of(ask), wait);
@@ -134,7 +135,7 @@ void Engine::look_ahead(const Ask& ask) const {
 // The node may be drained: what must run on a node runs there regardless.
 Node* Engine::usable_required_node(const Ask& ask) const {
     Node* node = find_node(ask.constraints->required_node);
-    return node && allows(ask, *node) && fits(size_of(ask), capacity_[node->slot]) ? node : nullptr;
+    return node && suits(ask, *node) && fits(size_of(ask), capacity_[node->slot]) ? node : nullptr;
 }
 
 Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
@@ -142,6 +143,7 @@ Engine::Visit Engine::visit_required(Ask& ask, Wait& wait) {
     Node* node = usable_required_node(ask);
     if (!node) {
         openings_.wait_at(node_changes_, size_of(ask), wait);
+        wait_for_neighbours(ask, wait);
         return Visit::kBlocked;
     }
     if (Reservation* other = node->reservations.front(); other && !other->ask->requires_node()) displace(*other);
@@ -206,6 +208,8 @@ bool Engine::may_reserve(const Ask& ask) const {
 
 // Call straight after the search that failed.
 void Engine::wait_for_node(const Ask& ask, Wait& wait) {
+    wait_for_neighbours(ask, wait);
+    if (uses_drained(ask)) openings_.wait_at(refused_by_hold_ ? any_gain_ : drained_gains_, size_of(ask), wait);
     if (refused_by_hold_) {
         // Every opening of a node is a gain too.
         wait.shortest = std::min(wait.shortest, ask.estimate);
@@ -213,6 +217,10 @@ void Engine::wait_for_node(const Ask& ask, Wait& wait) {
     }
     lower_to(wait.floor, size_of(ask));
     wait.nodes |= selector_bit(ask);
+}
+
+void Engine::wait_for_neighbours(const Ask& ask, Wait& wait) {
+    if (minds_neighbours(ask)) neighbours_.wait(ask, size_of(ask), wait);
 }
 
 // True only where that is plain without a look at other queues' allocations.
@@ -231,8 +239,10 @@ Time Engine::next_preemption(const Ask& ask) const {
 }
 
 Node* Engine::find_room(const Ask& ask, const NodeFilter* filter) {
-    if (options_.exhaustive) return scan_for_room(ask, filter);
-    return filter ? index_.find(ask, size_of(ask), *filter) : index_.find(ask, size_of(ask));
+    Node* node = options_.exhaustive ? scan_for_room(ask, filter)
+                 : filter            ? index_.find(ask, size_of(ask), *filter)
+                                     : index_.find(ask, size_of(ask));
+    return node || !uses_drained(ask) ? node : scan_drained(ask, filter);
 }
 
 Node* Engine::find_node_for(const Ask& ask) {

@@ -26,10 +26,9 @@ void Engine::describe(Ask& ask, const AskRequest& request) {
     ask.preemptible = request.preemptible;
     ask.may_preempt = request.may_preempt;
     if (!request.task_group.empty()) join_group(ask, request.task_group);
-    if (request.required_node.empty() && request.selector.empty()) return;
-    ask.constraints = std::make_unique<Constraints>();
+    if (request.required_node.empty() && request.selector.empty() && request.traits.empty()) return;
+    set_traits(ask, request.selector, request.traits);
     ask.constraints->required_node = request.required_node;
-    if (!request.selector.empty()) ask.constraints->selector = &selectors_.acquire(request.selector);
 }
 
 // The ask is in no account.
@@ -37,8 +36,7 @@ void Engine::destroy(Ask& ask) {
     checks_.hold(ask.state == AskState::kGone && !ask.node && !ask.reservation,
                  "an ask was dropped while still in use");
     if (ask.group) leave_group(ask);
-    if (ask.selector()) selectors_.release(*ask.selector());
-    ask.constraints.reset();
+    drop_constraints(ask);
     if (ask.app) ask.app->asks.erase(ask);
     ask_names_.erase(hash_key(ask.app, ask.key), ask.slot);
     subtract(total_asked_, size_of(ask));
@@ -86,7 +84,8 @@ Status Engine::put_ask(const AskRequest& request) {
     return Status::kOk;
 }
 
-Status Engine::put_foreign(std::string_view key, std::string_view node_name, const NamedAmounts& amounts) {
+Status Engine::put_foreign(std::string_view key, std::string_view node_name, const NamedAmounts& amounts,
+                           const Traits& traits) {
     Node* node = find_node(node_name);
     if (!node) return Status::kUnknownNode;
     Ask* ask = find_ask(nullptr, key);
@@ -99,6 +98,7 @@ Status Engine::put_foreign(std::string_view key, std::string_view node_name, con
     }
     if (ask) release({}, key);
     ask = &create_ask(nullptr, key, size);
+    if (!traits.empty()) set_traits(*ask, {}, traits);
     move_to(*ask, AskState::kForeign);
     occupy(*ask, *node);
     events_.record({Subject::kNode, Change::kAdd, Detail::kNodeAlloc, &node->name, &ask->key}, size);

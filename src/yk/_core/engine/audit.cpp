@@ -51,6 +51,7 @@ std::vector<std::string> Auditor::run(bool thorough) {
            "an ask is listed twice or not at all");
     expect(reserved == reserved_nodes_ && reserved == count_of(engine_.reservations_), "partition",
            "asks, nodes and the partition disagree on the number of reservations");
+    if (thorough) check_neighbours();
     if (!thorough || !faults_.empty()) return faults_;
     for (const auto& [_, queue] : engine_.queues_by_path_) {
         for (App& app : queue->apps) check_parking(app);

@@ -32,6 +32,9 @@ class Auditor {
     void check_task_groups(const App& app);
     void check_queue(const Queue& queue);
 
+    // audit_neighbours.cpp
+    void check_neighbours();
+
     // audit_parking.cpp
     void check_parking(App& app);
     template <class T>

@@ -29,7 +29,7 @@ bool Auditor::will_be_reached(App& app, Pass pass) const {
 bool Auditor::has_node(const Ask& ask) const {
     engine_.plan_holds();
     const NodeFilter unheld = [&](const Node& node) { return !engine_.hold_against(ask, &node); };
-    return engine_.scan_for_room(ask, &unheld);
+    return engine_.scan_for_room(ask, &unheld) || (uses_drained(ask) && engine_.scan_drained(ask, &unheld));
 }
 
 // Members of one size fit or not whatever the order of placing them, so no later placement can have let them in.
@@ -53,12 +53,13 @@ bool Auditor::could_move(const Attempt& attempt) const {
     const Ask& ask = *attempt.reservation->ask;
     if (engine_.quota_obstacle(ask)) return false;
     if (attempt.elsewhere) return !ask.requires_node() && has_node(ask);
-    return fits(engine_.size_of(ask), engine_.free_[attempt.reservation->node->slot]);
+    const Node& home = *attempt.reservation->node;
+    return fits(engine_.size_of(ask), engine_.free_[home.slot]) && suits(ask, home);
 }
 
 bool Auditor::could_swap(const Ask& task) const {
-    return task.group && !task.placeholder && std::ranges::any_of(task.group->replaceable, [&](const Ask* placeholder) {
-               return allows(task, *placeholder->node);
+    return task.group && !task.placeholder && std::ranges::any_of(task.group->replaceable, [&](Ask* placeholder) {
+               return Engine::may_replace(task, *placeholder);
            });
 }
 

@@ -58,7 +58,7 @@ Members Engine::members_to_hold_for(App& app, Wait& wait) {
     for (Members& members : app.starts_whole() ? lineups(app) : std::vector<Members>{{app.pending.first()}}) {
         const Amount total = total_size(members);
         if (!could_ever_fit(members)) {
-            openings_.wait_at(node_changes_, {}, wait);
+            openings_.wait_at(any_minds_neighbours(members) ? any_gain_ : node_changes_, {}, wait);
         } else if (const Obstacle stopped = quota_obstacle(app, total); stopped.kind == Obstacle::kUserLimit) {
             openings_.wait_at(stopped.quota->room_gate, total, wait);
         } else {
@@ -73,7 +73,16 @@ bool Engine::could_ever_fit(const Members& job) {
     const Amount total = total_size(job);
     bool possible = true;
     for_each_quota(*job.front()->app, [&](const Quota& quota) { possible &= fits(total, quota.maximum); });
-    return possible && Packing(*this, job).left_over(usable_).empty();
+    if (!possible) return false;
+    const Packing packing(*this, job);
+    if (packing.left_over(usable_).empty()) return true;
+    // It has been tried among its present neighbours, whose company it may need; now without them.
+    if (!any_minds_neighbours(job)) return false;
+    Supposition supposition;
+    for (uint32_t slot = 0; slot < asks_.slots(); ++slot) {
+        if (asks_[slot].app) supposition.remove(asks_[slot]);
+    }
+    return packing.left_over(usable_).empty();
 }
 
 bool Engine::is_held_in_line(App& app) {

@@ -32,6 +32,7 @@ Streams Checkpoint::save(Engine& engine) {
     }
     checkpoint.save_links(out);
     out(engine.arrivals_, engine.arrivals_examined_, engine.decisions_.next_sequence());
+    checkpoint.save_traits(out);
     return out.take();
 }
 
@@ -59,6 +60,16 @@ void Checkpoint::save_ask(Writer& out, const Ask& ask) {
         out(flag);
     }
     out(bool(ask.replaced_placeholder), uint8_t(ask.refusals));
+}
+
+// Equal rules are written once.
+void Checkpoint::save_traits(Writer& out) {
+    std::unordered_map<const Rules*, size_t> written;
+    for (const Ask* ask : asks_) {
+        const auto [entry, is_new] = written.try_emplace(ask->rules(), written.size());
+        out(ask->constraints ? std::string_view(ask->constraints->labels) : "", entry->second);
+        if (is_new) out(ask->rules() ? ask->rules()->text : "");
+    }
 }
 
 void Checkpoint::save_links(Writer& out) {

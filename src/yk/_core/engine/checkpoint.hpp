@@ -14,7 +14,7 @@ class Checkpoint {
     static Streams save(Engine& engine);
 
     // The engine must be new. If this throws, it must be thrown away.
-    static void restore(Engine& engine, const PartitionSpec& spec, const Streams& streams);
+    static void restore(Engine& engine, const PartitionSpec& spec, const Streams& streams, int version);
 
   private:
     explicit Checkpoint(Engine& engine) : engine_(engine) {}
@@ -39,6 +39,7 @@ class Checkpoint {
     // checkpoint.cpp
     void save_application(Writer& out, const App& app);
     void save_ask(Writer& out, const Ask& ask);
+    void save_traits(Writer& out);
     void save_links(Writer& out);
 
     // restore.cpp
@@ -47,6 +48,7 @@ class Checkpoint {
     void restore_application(Reader& in);
     void restore_ask(Reader& in);
     void restore_links(Reader& in);
+    void restore_traits(Reader& in);
     void restore_timers(Reader& in);
     Ask& next_ask(Reader& in, std::initializer_list<AskState> states);
 

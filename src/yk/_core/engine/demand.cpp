@@ -76,8 +76,10 @@ void Reporter::collect_demand(App& app, Demand& demand) {
         if (!std::ranges::all_of(quotas, has_room)) continue;
         for (const Quota* quota : quotas) add(demand.used(*quota), size);
         for (const Quota* quota : std::exchange(joins, {})) ++demand.newly_running[quota];
-        const bool fits_at_home = ask->reservation && fits(size, engine_.free_[ask->reservation->node->slot]);
-        if (!ask->requires_node() && !fits_at_home && (homeless.contains(ask) || !engine_.find_room(*ask)))
+        const bool fits_at_home = ask->reservation && fits(size, engine_.free_[ask->reservation->node->slot]) &&
+                                  suits(*ask, *ask->reservation->node);
+        if (!ask->requires_node() && !fits_at_home && (app.starts_whole() || might_suit_a_new_node(*ask)) &&
+            (homeless.contains(ask) || !engine_.find_room(*ask)))
             demand.asks.push_back(ask);
     }
 }

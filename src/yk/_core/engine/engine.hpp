@@ -5,7 +5,7 @@
 #include "checks.hpp"
 #include "decisions.hpp"
 #include "events.hpp"
-#include "openings.hpp"
+#include "neighbours.hpp"
 #include "support/name_index.hpp"
 
 namespace yk {
@@ -67,7 +67,10 @@ class Engine {
 
     // asks.cpp
     Status put_ask(const AskRequest& request);
-    Status put_foreign(std::string_view key, std::string_view node, const NamedAmounts& size);
+    Status put_foreign(std::string_view key, std::string_view node, const NamedAmounts& size, const Traits& traits);
+
+    // constraints.cpp
+    Status constrain(std::string_view app, std::string_view key, const Traits& traits);  // no app: a foreign one
 
     // releases.cpp
     Status release(std::string_view app, std::string_view key);  // no app: a foreign allocation
@@ -199,6 +202,17 @@ class Engine {
     void place(Ask& ask, Node& node);
     void start(Ask& ask, bool replaces_placeholder);
 
+    // constraints.cpp
+    void set_traits(Ask& ask, std::string_view selector, const Traits& traits);
+    void drop_constraints(Ask& ask);
+    static Presence presence_of(const Ask& ask);
+    void recount(const Ask& ask) {
+        if (ask.constraints) [[unlikely]]
+            recount_constrained(ask);
+    }
+    void recount_constrained(const Ask& ask);
+    void count_in_domains(const Node& node, Sign sign);
+
     // releases.cpp
     void withdraw(Ask& ask, Detail why);
     void stop(Ask& ask, Detail why);
@@ -237,12 +251,14 @@ class Engine {
     Node* find_node_for(const Ask& ask);  // heeds holds
     Node* find_node_to_reserve(const Ask& ask);
     void wait_for_node(const Ask& ask, Wait& wait);
+    void wait_for_neighbours(const Ask& ask, Wait& wait);
     bool may_reserve(const Ask& ask) const;
     bool is_beyond_guarantee(const Ask& ask) const;
     Time next_preemption(const Ask& ask) const;
 
     // scan.cpp
     Node* scan_for_room(const Ask& ask, const NodeFilter* filter) const;
+    Node* scan_drained(const Ask& ask, const NodeFilter* filter) const;
     Node* scan_to_reserve(const Ask& ask) const;
 
     // reserve.cpp
@@ -259,7 +275,12 @@ class Engine {
     void record_placeholder(const Ask& placeholder, int64_t PlaceholderRecord::* count);
     void leave_group(Ask& ask);
     bool visit_swaps(App& app, Wait& wait);
+    static bool may_replace(const Ask& task, Ask& placeholder) {
+        return !task.constraints || suits_without(task, *placeholder.node, {&placeholder});
+    }
+    Node* find_node_instead_of(const Ask& task, const Ask& placeholder);
     void begin_swap(Ask& task, Ask& placeholder, Node& node);
+    static bool may_finish_swap(Ask& placeholder);
     void finish_swap(Ask& placeholder, Detail why);
     void abort_swap(Ask& task);
     void release_placeholders(App& app);
@@ -272,6 +293,8 @@ class Engine {
     }
     Amount total_size(const Members& members) const;
     std::optional<std::vector<Placement>> fit_together(const Members& members);
+    std::optional<std::vector<Placement>> fit_in_order(const Members& members, Node* first);
+    std::optional<std::vector<Placement>> fit_in_each_domain(const Members& members);
     bool visit_gang(App& app, Wait& wait);
 
     // gang_preemption.cpp
@@ -347,7 +370,7 @@ class Engine {
     Pool<Queue> queues_;
     Pool<Reservation> reservation_slots_;
     NameIndex ask_names_, app_names_, node_names_;
-    std::map<std::string_view, Node*> nodes_by_name_;
+    std::map<std::string_view, Node*> nodes_by_name_, drained_nodes_;
     std::map<std::string_view, Queue*> queues_by_path_;  // so parents come before their children
     std::vector<Node*> node_list_;                       // the same nodes; emptied when they change
     std::vector<uint32_t> node_slots_;                   // of `node_list_`
@@ -360,7 +383,8 @@ class Engine {
     Amount largest_overdue_;        // no overdue reservation is larger
     bool overdue_at_risk_ = false;  // a quota may have run out of room for one
 
-    // A gain is any change after which a gang or a hold may find room that it did not: never a mere placement.
+    // A gain is any change after which a gang or a hold may find room that it did not. A placement is one only if a
+    // rule counts it.
     uint64_t gains_ = 1;
     std::vector<Hold*> holds_;  // oldest first
     Endings endings_;           // every allocation, while any queue backfills
@@ -372,7 +396,8 @@ class Engine {
     Selectors selectors_;
     NodeIndex index_;
     Openings openings_;
-    Gate node_changes_, any_gain_, gang_changes_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
+    Neighbours neighbours_{selectors_, openings_, nodes_by_name_};
+    Gate node_changes_, any_gain_, drained_gains_, gang_changes_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
     Timers timers_;
     Timer sweep_timer_;
     Events events_;

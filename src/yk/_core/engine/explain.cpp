@@ -98,8 +98,9 @@ void Advisor::explain_pending(Ask& ask) {
 
 // Returns the ask whose placement the task is waiting for, if any.
 Ask* Advisor::note_placeholders(Ask& task) {
-    for (const Ask* placeholder : task.group->replaceable) {
-        if (!allows(task, *placeholder->node) || !fits(engine_.size_of(task), engine_.size_of(*placeholder))) continue;
+    for (Ask* placeholder : task.group->replaceable) {
+        if (!Engine::may_replace(task, *placeholder) || !fits(engine_.size_of(task), engine_.size_of(*placeholder)))
+            continue;
         note_task("placement", task, placeholder->node);
         return nullptr;
     }

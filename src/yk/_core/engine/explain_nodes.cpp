@@ -25,13 +25,13 @@ bool may_compete(Engine& engine, const std::vector<Node*>& nodes, const Members&
     };
     if (std::ranges::any_of(hold.quota_spare, is_shared)) return true;
     const Packing ours(engine, job), theirs(engine, hold.members);
-    const auto suits = [](const Packing& packing, const Node& node) {
+    const auto could_use = [](const Packing& packing, const Node& node) {
         return std::ranges::any_of(packing.shapes(), [&](const Members& shape) { return allows(*shape[0], node); });
     };
     bool has_open_node = false;
     for (const Node* node : nodes) {
-        if (!suits(ours, *node)) continue;
-        if (suits(theirs, *node)) return true;
+        if (!could_use(ours, *node)) continue;
+        if (could_use(theirs, *node)) return true;
         has_open_node |= node->reservations.empty();
     }
     return !has_open_node;  // a new node might suit both
@@ -49,13 +49,13 @@ std::optional<std::vector<Placement>> Advisor::find_places(const Members& job) {
     if (job.size() > 1) return engine_.fit_together(job);
     Ask& ask = *job.front();
     if (swaps(ask)) {
-        Node* node = engine_.find_node_for(ask);
+        Node* node = engine_.find_node_instead_of(ask, **ask.group->replaceable.begin());
         return node ? std::optional(std::vector<Placement>{{&ask, node}}) : std::nullopt;
     }
     Node* node = ask.requires_node() ? engine_.usable_required_node(ask)
                  : ask.reservation   ? ask.reservation->node
                                      : nullptr;
-    if (!node || !fits(engine_.size_of(ask), engine_.free_[node->slot]))
+    if (!node || !fits(engine_.size_of(ask), engine_.free_[node->slot]) || !suits(ask, *node))
         node = ask.requires_node() ? nullptr : engine_.find_node_for(ask);
     if (!node) return std::nullopt;
     return std::vector<Placement>{{&ask, node}};
@@ -141,9 +141,16 @@ void Advisor::take_census(const Ask& ask) {
     const Row size = engine_.size_of(ask);
     int64_t unmatched = 0, drained = 0, short_of_room = 0, too_small = 0, reserved = 0, fitting = 0, listed = 0;
     std::vector<int64_t> lacking(size.size());
+    std::map<std::string_view, int64_t> ruled_out;
     for (const Node* node : engine_.all_nodes()) {
+        if (!suits(ask, *node)) {
+            ++unmatched;
+            if (!ask.requires_node() || ask.constraints->required_node == node->name)
+                ++ruled_out[refusing_rule(ask, *node)];
+            continue;
+        }
         if (!may_run_on(ask, *node)) {
-            ++(allows(ask, *node) ? drained : unmatched);
+            ++drained;
             continue;
         }
         const Reservation* reservation = node->reservations.front();
@@ -160,6 +167,9 @@ void Advisor::take_census(const Ask& ask) {
         too_small += !large_enough;
         for (size_t r = 0; r < size.size(); ++r) lacking[r] += size[r] > std::max<int64_t>(free[r], 0);
     }
+    for (const auto& [name, count] : ruled_out) {
+        if (!name.empty()) note({.kind = "ruled_out", .name = std::string(name), .number = count});
+    }
     block({.kind = "nodes",
            .key = ask.key,
            .node = ask.requires_node() ? ask.constraints->required_node : "",
@@ -175,9 +185,9 @@ void Advisor::suggest_node(const Ask& ask, Row cluster_lack) {
     std::pair<double, bool> best_cost;
     for (const Node* node : engine_.all_nodes()) {
         const bool own = !swaps(ask) && (ask.requires_node() || (ask.reservation && ask.reservation->node == node));
-        if (!allows(ask, *node) || !(own || node->reservations.empty())) continue;
+        if (!suits(ask, *node) || !(own || node->reservations.empty())) continue;
         const std::pair cost{dominant_share(shortfall(size, engine_.free_[node->slot]), size),
-                             !own && !node->schedulable};
+                             !own && !may_run_on(ask, *node)};
         if (best && !(cost < best_cost)) continue;
         best = node;
         best_cost = cost;
@@ -185,6 +195,10 @@ void Advisor::suggest_node(const Ask& ask, Row cluster_lack) {
     if (!best && ask.requires_node() && engine_.find_node(ask.constraints->required_node)) {
         opens_everything_ = true;
         return note_task("resubmit", ask, nullptr);
+    }
+    if (!best && !might_suit_a_new_node(ask)) {
+        opens_everything_ = true;
+        return note_task("relax", ask, nullptr);
     }
     Amount lack(best ? shortfall(size, engine_.free_[best->slot]) : Amount(size));
     raise_to(lack, cluster_lack);
@@ -218,6 +232,13 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         });
         note({.kind = "left_over", .number = std::ssize(left)});
         take_census(*left.front());
+        if (any_minds_neighbours(job)) {
+            // The room that rules between tasks call for is not worked out.
+            opens_everything_ = true;
+            Amount lack(cluster_lack);
+            return might_suit_a_new_node(*left.front()) ? suggest_new_nodes(left, lack)
+                                                        : note_task("relax", *left.front(), nullptr);
+        }
     }
 
     std::vector<Room> rooms(engine_.nodes_.slots(), {Amount(engine_.width())});
@@ -230,7 +251,8 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             add(free[node->slot] = Amount(engine_.free_[node->slot]), rooms[node->slot].growth);
         const auto take = [&](const Ask& member, const Node& node, bool undrain) {
             Room& room = rooms[node.slot];
-            const bool drained = !node.schedulable && !room.undrained && !member.requires_node();
+            const bool drained =
+                !node.schedulable && !room.undrained && !member.requires_node() && !uses_drained(member);
             if ((drained && !undrain) || !node.reservations.empty() || !allows(member, node) ||
                 !fits(engine_.size_of(member), free[node.slot]))
                 return false;
@@ -325,6 +347,8 @@ void Advisor::suggest_new_node(const Ask& ask, Row capacity, size_t count) {
     grown_.emplace_back(nullptr, Amount(capacity));
     note({.kind = "add_node",
           .name = labels,
+          .queue = ask.app->name,
+          .key = ask.rules() || minds_neighbours(ask) ? ask.key : "",
           .node = ask.requires_node() ? ask.constraints->required_node : "",
           .number = static_cast<int64_t>(count),
           .amounts = cells(capacity)});

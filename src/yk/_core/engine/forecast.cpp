@@ -58,6 +58,7 @@ void Forecast::end_next(const Packing& packing) {
 
 void Forecast::book(const Ask& ask, const Node& node, Sign sign) {
     const Row size = engine_.size_of(ask);
+    sign == kCharge ? supposition_.put(ask, node) : supposition_.remove(ask);
     add(MutableRow(&rooms_[node.slot * width_], width_), size, -sign);
     for (auto& [quota, room] : quota_rooms_) {
         if (is_charged_to(*ask.app, *quota)) add(room, size, -sign);
@@ -90,7 +91,7 @@ bool Forecast::may_fit(const Packing& packing, const App& app, Row total) const 
 bool Forecast::pack(const Packing& packing, const std::vector<Node*>& nodes) {
     placements_.clear();
     const Members left = packing.first_fit(nodes, [&](Ask& ask, Node& node) {
-        if (!fits(engine_.size_of(ask), room(node)) || !may_run_on(ask, node)) return false;
+        if (!fits(engine_.size_of(ask), room(node)) || !may_run_on(ask, node) || !suits(ask, node)) return false;
         book(ask, node, kCharge);
         placements_.push_back({&ask, &node});
         return true;

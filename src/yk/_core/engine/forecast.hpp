@@ -49,6 +49,7 @@ class Forecast {
     std::vector<Node*> freed_;
     std::vector<int64_t> places_;  // for each shape of the job: how many would fit, were they alone
     std::vector<Placement> placements_;
+    Supposition supposition_;
 };
 
 }  // namespace yk

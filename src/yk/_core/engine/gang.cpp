@@ -51,14 +51,15 @@ bool Engine::visit_swaps(App& app, Wait& wait) {
         for (Ask* task : group.waiting) {
             if (group.replaceable.empty() || !direct.comes_after(*task)) break;
             if (stuck && alike(*stuck, *task, size_of(*stuck), size_of(*task))) continue;
-            const auto usable = std::ranges::find_if(group.replaceable, [&](const Ask* placeholder) {
-                return !fits(size_of(*task), size_of(*placeholder)) || allows(*task, *placeholder->node);
+            const auto usable = std::ranges::find_if(group.replaceable, [&](Ask* placeholder) {
+                return !fits(size_of(*task), size_of(*placeholder)) || may_replace(*task, *placeholder);
             });
             if (usable != group.replaceable.end()) {
                 direct = {task, *usable};
                 break;
             }
             if (elsewhere.comes_after(*task)) elsewhere = {task, *group.replaceable.begin()};
+            if (minds_neighbours(*task)) openings_.wait_at(any_gain_, {}, wait);
             stuck = task;
         }
     }
@@ -70,13 +71,21 @@ bool Engine::visit_swaps(App& app, Wait& wait) {
                         "Released: the placeholder is smaller than its task ", &direct.task->key},
                        size_of(*direct.task));
         ask_to_release(*direct.placeholder, ReleaseReason::kTimeout);
-    } else if (Node* node = elsewhere.task ? find_node_for(*elsewhere.task) : nullptr) {
+    } else if (Node* node = elsewhere.task ? find_node_instead_of(*elsewhere.task, *elsewhere.placeholder) : nullptr) {
         begin_swap(*elsewhere.task, *elsewhere.placeholder, *node);
     } else {
         if (elsewhere.task) wait_for_node(*elsewhere.task, wait);
         return false;
     }
     return true;
+}
+
+Node* Engine::find_node_instead_of(const Ask& task, const Ask& placeholder) {
+    if (!minds_neighbours(task)) return find_node_for(task);
+    plan_holds();  // or they would plan on the supposition
+    Supposition supposition;
+    supposition.remove(placeholder);
+    return find_node_for(task);
 }
 
 void Engine::begin_swap(Ask& task, Ask& placeholder, Node& node) {
@@ -86,7 +95,14 @@ void Engine::begin_swap(Ask& task, Ask& placeholder, Node& node) {
     task.partner = &placeholder;
     placeholder.partner = &task;
     if (&node != placeholder.node) occupy(task, node);
+    recount(task);
     ask_to_release(placeholder, ReleaseReason::kReplaced);
+}
+
+// The node's labels or its neighbours may have changed while the placeholder was going.
+bool Engine::may_finish_swap(Ask& placeholder) {
+    Ask& task = *placeholder.partner;
+    return !task.constraints || suits_without(task, *presence_of(task).node, {&task, &placeholder});
 }
 
 void Engine::finish_swap(Ask& placeholder, Detail why) {
@@ -109,6 +125,7 @@ void Engine::abort_swap(Ask& task) {
     std::exchange(task.partner, nullptr)->partner = nullptr;
     if (task.node) vacate(task);
     move_to(task, AskState::kGone);
+    recount(task);
     if (task.app->state == AppState::kCompleting) signal(*task.app, AppEvent::kRun);
     enqueue(task);
 }

@@ -60,6 +60,16 @@ std::optional<GangPlan> Engine::plan_preemption(const Members& gang) {
         plan.placements = trial.placements();
     }
 
+    const auto suit_if_sparing = [&, minds = any_minds_neighbours(gang)](const Members& spared) {
+        if (!minds) return true;
+        Supposition supposition;
+        for (const Ask* victim : plan.victims) {
+            if (!std::ranges::count(spared, victim)) supposition.remove(*victim);
+        }
+        return suit_in_turn(plan.placements);
+    };
+    if (!suit_if_sparing({})) return std::nullopt;
+
     // What would be left over once the victims are gone, and what the gang takes, on each node and in each quota.
     std::unordered_map<const Node*, std::pair<Amount, Amount>> nodes;
     std::vector<std::pair<const Quota*, Amount>> quotas;
@@ -88,7 +98,9 @@ std::optional<GangPlan> Engine::plan_preemption(const Members& gang) {
         const auto quota_has_room = [&](const auto& entry) {
             return fits_under(total, entry.first->maximum, entry.second);
         };
-        if (std::ranges::all_of(spared, node_has_room) && std::ranges::all_of(quotas, quota_has_room)) return true;
+        if (std::ranges::all_of(spared, node_has_room) && std::ranges::all_of(quotas, quota_has_room) &&
+            suit_if_sparing(spared))
+            return true;
         book(spared, kRefund);
         return false;
     });
@@ -142,7 +154,9 @@ bool Engine::start_a_held_gang() {
         }
         sound &= fits_under(app.held, quota.maximum, used);
     });
-    if (!sound) {
+    std::vector<Placement> placements;
+    for (Ask* member : app.holding) placements.push_back({member, member->node});
+    if (!sound || !suit_in_turn(placements)) {
         abort_holding(app);
         return true;
     }

@@ -151,17 +151,20 @@ void Engine::occupy(Ask& ask, Node& node) {
     ask.node = &node;
     node.asks.push_back(ask);
     book_node(ask, kCharge, ask.app);
+    recount(ask);
 }
 
 void Engine::vacate(Ask& ask) {
     book_node(ask, kRefund, ask.app);
     std::exchange(ask.node, nullptr)->asks.erase(ask);
+    recount(ask);
 }
 
 // The ask already occupies its node.
 void Engine::charge(Ask& ask) {
     App& app = *ask.app;
     move_to(ask, AskState::kRunning);
+    recount(ask);
     ask.since = now_;
     ++app.queue->started_total;
     ask.ends = after(now_, ask.estimate);

@@ -18,12 +18,14 @@ namespace yk {
 
 struct App;
 struct Ask;
+struct Crowd;
 struct Hold;
 struct Node;
 struct NodeBlock;
 struct Queue;
 struct Quota;
 struct Reservation;
+struct Rules;
 struct Selector;
 
 inline constexpr int32_t kNoPriority = INT32_MIN;  // of an application or queue with nothing pending
@@ -70,11 +72,24 @@ struct PlaceholderRecord {
     Amount size;  // of the first
 };
 
-// What few asks have.
+enum class Stage : uint8_t { kPresent, kArriving, kLeaving };
+
+// Where a task is counted by its neighbours' rules.
+struct Presence {
+    const Node* node = nullptr;
+    Stage stage = Stage::kPresent;
+    bool operator==(const Presence&) const = default;
+};
+
+// What not all asks have.
 struct Constraints {
     std::string required_node;
     Selector* selector = nullptr;
     std::vector<std::string> barred_nodes;
+    std::string labels;  // packed
+    Rules* rules = nullptr;
+    std::vector<Crowd*> crowds;  // sorted
+    Presence presence;
 };
 
 struct Ask {
@@ -88,6 +103,7 @@ struct Ask {
     bool names_nodes() const { return requires_node() || (constraints && !constraints->barred_nodes.empty()); }
     bool awaits_placeholder() const { return group && !placeholder && group->placeholders > 0; }
     Selector* selector() const { return constraints ? constraints->selector : nullptr; }
+    Rules* rules() const { return constraints ? constraints->rules : nullptr; }
 
     Turn<Ask> place;
     App* app = nullptr;
@@ -180,7 +196,7 @@ struct Node {
 
 // Something that blocked work waits behind, and that a refund may open.
 struct Gate {
-    enum Kind : uint8_t { kRoom, kApplications, kGuarantee, kHolds, kAnything };
+    enum Kind : uint8_t { kRoom, kApplications, kGuarantee, kHolds, kNeighbours, kAnything };
 
     const Quota* quota = nullptr;
     Kind kind = kAnything;
@@ -309,7 +325,8 @@ struct App {
 // The priorities and sizes that found no victims; an equal ask finds none either while nothing has changed.
 struct FailedPreemptions {
     uint64_t version = 0;
-    std::set<std::tuple<int32_t, std::vector<int64_t>, std::string>> asks;  // with the user and group, if limited
+    // Each with its selector, and its user and group if those are limited.
+    std::set<std::tuple<int32_t, std::vector<int64_t>, uint64_t, std::string>> asks;
 };
 
 // The room that the first blocked job of a backfilling queue counts on, and from when.

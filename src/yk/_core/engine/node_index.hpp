@@ -7,7 +7,7 @@
 #include "fit_kernels.hpp"
 #include "matrix.hpp"
 #include "resource_names.hpp"
-#include "selectors.hpp"
+#include "rules.hpp"
 
 namespace yk {
 

@@ -41,7 +41,7 @@ Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
         if (block.is_leaf) {
             Node& node = block.node(i);
             if (!(node.selector_bits & query.selector_bits)) continue;
-            if ((!query.ask || allows(*query.ask, node)) && (!query.filter || (*query.filter)(node))) return &node;
+            if ((!query.ask || suits(*query.ask, node)) && (!query.filter || (*query.filter)(node))) return &node;
             continue;
         }
         const Rank child_end = block.live >> i > 1 ? block.ranks[i + 1] : end;
@@ -71,12 +71,12 @@ Node* NodeIndex::coming(unsigned ahead) const {
 Node* NodeIndex::find(const Ask& ask, Row size) {
     // When load is spread, the very first node nearly always has room.
     Node* first = coming(0);
-    if (!first || (fits(size, free_[first->slot]) && allows(ask, *first))) return first;
+    if (!first || (fits(size, free_[first->slot]) && suits(ask, *first))) return first;
 
     Shape& shape = shape_of(size, ask.selector());
     const Search query{ask.constraints ? &ask : nullptr, needs_of(size), selector_bit(ask), shape.rank, shape.changed};
     Node* found = search(*root_, kLastRank, query);
-    if (!ask.names_nodes()) {
+    if (!ask.names_nodes() && !minds_neighbours(ask)) {
         shape.rank = found ? found->rank : kLastRank;
         shape.changed = insertions_;
     }
@@ -143,7 +143,7 @@ void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
         Node& node = block.node(std::countr_zero(rest));
         if (!allows(*query.ask, node)) continue;
         const double score = misfit(query.size, free_[node.slot], resources_);
-        if (score >= query.misfit || !fits(query.size, capacity_[node.slot])) continue;
+        if (score >= query.misfit || !fits(query.size, capacity_[node.slot]) || !suits(*query.ask, node)) continue;
         query.best = &node;
         query.misfit = score;
     }

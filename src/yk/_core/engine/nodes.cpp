@@ -40,6 +40,8 @@ Status Engine::add_node(const NodeRequest& request) {
     node_names_.insert(hash_name(node.name), node.slot);
     assign_name_rank(node);
     selectors_.add_node(node);
+    count_in_domains(node, kCharge);
+    if (request.drained) drained_nodes_.emplace(node.name, &node);
     events_.record(
         {Subject::kNode, Change::kSet, Detail::kNodeSchedulable, &node.name, nullptr, schedulable_message(node)});
     set_capacity(node, capacity);
@@ -63,9 +65,11 @@ Status Engine::resize_node(std::string_view name, const NamedAmounts& amounts) {
 Status Engine::label_node(std::string_view name, std::string_view labels) {
     Node* node = find_node(name);
     if (!node) return Status::kUnknownNode;
+    count_in_domains(*node, kRefund);
     selectors_.remove_node(*node);
     node->labels = parse_labels(labels);
     selectors_.add_node(*node);
+    count_in_domains(*node, kCharge);
     for (Reservation* reservation : node->reservations.copy()) {
         if (!allows(*reservation->ask, *node)) displace(*reservation);
     }
@@ -82,6 +86,7 @@ Status Engine::drain_node(std::string_view name, bool drained) {
     if (!node) return Status::kUnknownNode;
     if (node->schedulable != drained) return Status::kOk;
     node->schedulable = !drained;
+    if (!drained_nodes_.erase(node->name)) drained_nodes_.emplace(node->name, node);
     openings_.open(node_changes_);
     node->score = score(*node);
     reindex(*node, true);
@@ -96,6 +101,8 @@ Status Engine::remove_node(std::string_view name) {
     drain_node(name, true);
     evacuate(*node);
     set_capacity(*node, Amount(width()));
+    count_in_domains(*node, kRefund);
+    drained_nodes_.erase(node->name);
     selectors_.remove_node(*node);
     openings_.forget(*node);
     node_names_.erase(hash_name(node->name), node->slot);
@@ -117,7 +124,7 @@ void Engine::evacuate(Node& node) {
             abort_swap(*ask);
         } else if (ask->state == AskState::kHolding) {
             abort_holding(*ask->app);
-        } else if (ask->partner && ask->partner->node) {
+        } else if (ask->partner && ask->partner->node && may_finish_swap(*ask)) {
             // The task already holds room elsewhere, and its placeholder is now as gone as if that were confirmed.
             decisions_.released(*ask, ReleaseReason::kStopped, false);
             finish_swap(*ask, Detail::kAllocNodeRemoved);
@@ -188,6 +195,7 @@ void Engine::reindex(Node& node, bool gained) {
     }
     if (gained) note_gain();
     if (gained && node.open()) openings_.open(node);
+    if (gained && !node.schedulable) openings_.open(drained_gains_);
     for (Reservation& reservation : node.reservations) wake(reservation.at_home);
 }
 

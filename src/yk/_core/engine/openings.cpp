@@ -30,6 +30,13 @@ void Openings::forget(Gate& gate) {
     if (std::exchange(gate.listed, false)) std::erase(gates_[std::countr_zero(gate.bit)], &gate);
 }
 
+void Openings::replace(Gate& gate) {
+    forget(gate);
+    Gate& stand_in = stand_ins_[std::countr_zero(gate.bit) - kQuotaBits];
+    stand_in.bit = gate.bit;
+    list(stand_in);
+}
+
 void Openings::clear() {
     for (; open_bits_; open_bits_ &= open_bits_ - 1) {
         std::vector<Gate*>& gates = gates_[std::countr_zero(open_bits_)];
@@ -41,7 +48,11 @@ void Openings::clear() {
 }
 
 void Openings::wait_at(Gate& gate, Row size, Wait& wait) {
-    if (!gate.bit) gate.bit = uint64_t{1} << gate_bits_++ % 64;
+    if (!gate.bit) {
+        const bool of_neighbours = gate.kind == Gate::kNeighbours;
+        gate.bit = uint64_t{1} << (of_neighbours ? kQuotaBits + neighbour_bits_++ % kNeighbourBits
+                                                 : gate_bits_++ % kQuotaBits);
+    }
     wait.gates |= gate.bit;
     lower_to(wait.floor, size);
 }
@@ -50,7 +61,7 @@ bool Openings::a_gate_helps(const Wait& wait, uint64_t checked, const Queue& que
     const auto helps = [&](const Gate* gate) {
         if (gate->opened <= checked) return false;
         const Quota* quota = gate->quota;
-        if (!quota) return gate->kind == Gate::kAnything || passes_hold_(wait, queue);
+        if (!quota) return gate->kind != Gate::kHolds || passes_hold_(wait, queue);
         // Gates share bits; one in another branch of the tree is not the one waited for.
         if (!queue.is_within(*quota->queue) && !quota->queue->is_within(queue)) return false;
         if (gate->kind == Gate::kGuarantee) return quota->queue->guarantees(wait.floor);

@@ -23,6 +23,8 @@ class Openings {
     void forget(const Node& node);
     void forget(Quota& quota);
     void forget(Gate& gate);
+    // For an open gate of neighbours that is about to go: another stands open in its place.
+    void replace(Gate& gate);
 
     // Only when every sleeper has been tested against every opening.
     void clear();
@@ -38,6 +40,8 @@ class Openings {
   private:
     // Past this many, asking the node index is quicker than trying each.
     static constexpr size_t kNodesListed = 64;
+    // Any open gate of neighbours wakes all who wait at its bit, so those gates keep to bits of their own.
+    static constexpr unsigned kQuotaBits = 48, kNeighbourBits = 16;
     struct OpenedNode {
         const Node* node;
         uint64_t opened;
@@ -56,7 +60,8 @@ class Openings {
     std::array<std::vector<Gate*>, 64> gates_;  // by bit
     uint64_t open_bits_ = 0;
     uint64_t now_ = 0;
-    unsigned gate_bits_ = 0;
+    unsigned gate_bits_ = 0, neighbour_bits_ = 0;
+    std::array<Gate, kNeighbourBits> stand_ins_;
 };
 
 }  // namespace yk

@@ -9,7 +9,8 @@ class Packing {
   public:
     Packing(Engine& engine, const Members& members);
 
-    bool is_uniform() const { return shapes_.size() == 1; }
+    // Then the members fit or not, whatever the order of placing them.
+    bool is_uniform() const { return shapes_.size() == 1 && !minds_neighbours_; }
 
     // Asks that are alike, hardest to place first.
     const std::vector<Members>& shapes() const { return shapes_; }
@@ -17,14 +18,18 @@ class Packing {
     // Offers each member the nodes in turn until take(ask, node) accepts one. Returns the members left over.
     template <class Take>
     Members first_fit(const std::vector<Node*>& nodes, Take take) const {
-        Members left;
-        for (const Members& shape : shapes_) {
-            auto member = shape.begin();
-            for (auto node = nodes.begin(); node != nodes.end() && member != shape.end(); ++node) {
-                while (member != shape.end() && take(**member, **node)) ++member;
+        std::vector<std::span<Ask* const>> waiting(shapes_.begin(), shapes_.end());
+        // Among neighbours, one placement can open a node that has been passed over.
+        for (bool again = true; std::exchange(again, false);) {
+            for (auto& shape : waiting) {
+                for (auto node = nodes.begin(); node != nodes.end() && !shape.empty(); ++node) {
+                    for (; !shape.empty() && take(*shape.front(), **node); shape = shape.subspan(1))
+                        again = minds_neighbours_;
+                }
             }
-            left.insert(left.end(), member, shape.end());
         }
+        Members left;
+        for (const auto& shape : waiting) left.insert(left.end(), shape.begin(), shape.end());
         return left;
     }
 
@@ -33,6 +38,7 @@ class Packing {
 
   private:
     Engine& engine_;
+    const bool minds_neighbours_;
     std::vector<Members> shapes_;
 };
 

@@ -17,10 +17,10 @@ bool makes_way_before(const Ask* a, const Ask* b) {
 bool Engine::preempt_for(Ask& ask) {
     FailedPreemptions& failed = ask.app->queue->failed_preemptions;
     if (std::exchange(failed.version, version_) != version_) failed.asks.clear();
-    const bool typical = !ask.constraints && !ask.reservation;
+    const bool typical = !ask.names_nodes() && !minds_neighbours(ask) && !ask.reservation;
     const Row size = size_of(ask);
     const App& app = *ask.app;
-    std::tuple kind{ask.priority, std::vector(size.begin(), size.end()),
+    std::tuple kind{ask.priority, std::vector(size.begin(), size.end()), ask.selector() ? ask.selector()->serial : 0,
                     app.accounts.empty() ? std::string() : app.user + kEndOfItem + (app.group ? *app.group : "")};
     if (typical && failed.asks.contains(kind)) return false;
     const std::optional<Preemptor::Plan> plan = Preemptor(*this, ask).plan();
@@ -77,7 +77,7 @@ std::optional<Members> Engine::victims_on_required_node(const Ask& ask, Node& no
         }
     }
     add(room, free_[node.slot]);
-    return fits(size, room) ? std::optional(victims) : std::nullopt;
+    return fits(size, room) && suits_without(ask, node, victims) ? std::optional(victims) : std::nullopt;
 }
 
 bool Engine::preempt_on_required_node(Ask& ask, Node& node) {

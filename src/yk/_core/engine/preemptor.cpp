@@ -31,6 +31,7 @@ Preemptor::Preemptor(Engine& engine, const Ask& ask, bool for_gang)
       leaf_(*ask.app->queue),
       size_(engine.size_of(ask)),
       for_gang_(for_gang),
+      minds_neighbours_(minds_neighbours(ask)),
       largest_victim_(engine.width()) {}
 
 std::optional<Preemptor::Plan> Preemptor::plan() {
@@ -213,26 +214,40 @@ size_t Preemptor::fewest_victims_possible(Row lack) const {
     return fewest;
 }
 
-// Takes victims in order until `lack` is made up, passing over those that do not help or may not go.
+// Takes victims in order until `lack` is made up and none is in the ask's way, passing over those that do not help or
+// may not go.
 bool Preemptor::choose_victims_on(const Node& node, Amount lack, size_t most, std::vector<Ask*>& victims) {
     victims.clear();
-    if (is_zero(lack)) return true;
+    const auto is_clear = [&] { return is_zero(lack) && (!minds_neighbours_ || neighbours_allow(ask_, node)); };
+    if (is_clear()) return true;
     candidates_.clear();
     for (Ask& ask : node.asks) {
         if (is_candidate(ask)) candidates_.push_back(&ask);
     }
     --engine_.budget_;
     std::ranges::sort(candidates_, evicted_before);
+    Supposition supposition;
     for (Ask* victim : candidates_) {
-        if (victims.size() == most || is_zero(lack)) break;
+        if (victims.size() == most || is_clear()) break;
         const size_t taken = victims.size();
-        if (!share_a_resource(lack, engine_.size_of(*victim)) || !take(*victim, victims, most)) continue;
+        if (!would_help(*victim, node, lack) || !take(*victim, victims, most)) continue;
         for (const Ask* gone : std::span(victims).subspan(taken)) {
+            if (minds_neighbours_) supposition.remove(*gone);
             if (gone->node == &node) lack = shortfall(lack, engine_.size_of(*gone));
         }
     }
     shifts_.clear();
-    return is_zero(lack);
+    return is_clear();
+}
+
+// The company that the ask needs must stay.
+bool Preemptor::would_help(const Ask& victim, const Node& node, Row lack) const {
+    const bool frees_room = share_a_resource(lack, engine_.size_of(victim));
+    if (!minds_neighbours_) return frees_room;
+    if (!frees_room && !stands_in_way(victim, ask_, node)) return false;
+    Supposition supposition;
+    supposition.remove(victim);
+    return !lacks_company(ask_, node);
 }
 
 // The node that needs the fewest victims, and the first by name among equals.
@@ -293,7 +308,7 @@ bool Preemptor::fits_node(const Plan& plan) const {
     for (const Ask* victim : plan.victims) {
         if (victim->node == plan.node) add(room, engine_.size_of(*victim));
     }
-    return fits(size_, room);
+    return fits(size_, room) && suits_without(ask_, *plan.node, plan.victims);
 }
 
 void Preemptor::add_victims_for_quotas(Plan& plan) {

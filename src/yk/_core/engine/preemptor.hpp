@@ -46,6 +46,7 @@ class Preemptor {
     bool is_usable(const Node& node) const;
     size_t fewest_victims_possible(Row lack) const;
     bool choose_victims_on(const Node& node, Amount lack, size_t most, std::vector<Ask*>& victims);
+    bool would_help(const Ask& victim, const Node& node, Row lack) const;
     bool choose_node(Plan& plan);
 
     Amount quota_shortfall(const Queue& queue, const std::vector<Ask*>& victims) const;
@@ -59,7 +60,7 @@ class Preemptor {
     const Ask& ask_;
     const Queue& leaf_;
     const Row size_;
-    const bool for_gang_;
+    const bool for_gang_, minds_neighbours_;
     std::set<const App*> untouchable_;                               // gangs with a member that may not go
     std::vector<std::pair<const Queue*, int64_t>> path_priorities_;  // the ask's priority as each ancestor sees it
     std::vector<const Queue*> victim_queues_;

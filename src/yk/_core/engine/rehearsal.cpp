@@ -25,8 +25,7 @@ Rehearsal::Rehearsal(Engine& engine, const AppRequest& request) : engine_(engine
 
 Rehearsal::~Rehearsal() {
     for (auto task = tasks_.rbegin(); task != tasks_.rend(); ++task) {
-        if ((*task)->selector()) engine_.selectors_.release(*(*task)->selector());
-        (*task)->constraints.reset();
+        engine_.drop_constraints(**task);
         std::ranges::fill(engine_.sizes_[(*task)->slot], 0);
         engine_.asks_.give_back(**task);
     }

@@ -43,6 +43,7 @@ Status Engine::confirm(std::string_view app_name, std::string_view key) {
     Ask* ask = find_ask(app, key);
     if (!ask) return Status::kUnknownAsk;
     if (ask->state != AskState::kReleasing) return Status::kNotReleasing;
+    if (ask->partner && !may_finish_swap(*ask)) abort_swap(*ask->partner);
     if (ask->partner) {
         finish_swap(*ask, Detail::kAllocReplaced);
     } else if (ask->reason == ReleaseReason::kPreempted) {
@@ -107,6 +108,7 @@ void Engine::end_allocation(Ask& ask, Detail why) {
 // The allocation keeps its room until the caller confirms.
 void Engine::ask_to_release(Ask& ask, ReleaseReason reason) {
     move_to(ask, AskState::kReleasing);
+    recount(ask);
     ask.reason = reason;
     ask.app->releasing += !ask.placeholder;
     expect_end(ask, std::min(ask.ends, now_));

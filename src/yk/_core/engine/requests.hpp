@@ -106,6 +106,12 @@ struct AppRequest {
     uint32_t min_members = 0;
 };
 
+// A task's labels and constraints, packed. Empty: none.
+struct Traits {
+    std::string_view labels, rules;
+    bool empty() const { return labels.empty() && rules.empty(); }
+};
+
 struct AskRequest {
     std::string_view app, key, node, required_node, task_group, selector;  // empty: none
     const NamedAmounts& size;
@@ -113,6 +119,7 @@ struct AskRequest {
     bool placeholder, originator, preemptible, may_preempt;
     Time created;   // kLongAgo: now
     Time estimate;  // kNever: none
+    Traits traits = {};
 };
 
 struct Options {

@@ -68,7 +68,7 @@ bool Engine::visit_reservations(App& app, Wait& wait) {
     return false;
 }
 
-// An attempt at home waits for no opening: any change to its node wakes it.
+// An attempt at home need not wait for its node: any change to that wakes it.
 bool Engine::visit(Attempt& attempt, Wait& wait) {
     Reservation& reservation = *attempt.reservation;
     Ask& ask = *reservation.ask;
@@ -92,7 +92,17 @@ bool Engine::visit(Attempt& attempt, Wait& wait) {
         if (!ask.requires_node() || ask.has_preempted) return false;
         // Which members of a gang may go depends on its tasks on other nodes too.
         openings_.wait_at(gang_changes_, {}, wait);
+        if (minds_neighbours(ask)) openings_.wait_at(any_gain_, {}, wait);
         return put_off() || preempt_on_required_node(ask, *node);
+    } else if (!suits(ask, *node)) {
+        // Its neighbours have changed since it reserved, unless they are its victims and have yet to go.
+        const auto is_leaving = [](const Ask* other) { return other->state == AskState::kReleasing; };
+        if (!ask.has_preempted || std::ranges::none_of(node->asks.copy(), is_leaving)) {
+            displace(reservation);
+            return true;
+        }
+        wait_for_neighbours(ask, wait);
+        return false;
     }
     if (node) place(ask, *node);
     return node;

@@ -16,7 +16,7 @@ T& numbered(const std::vector<T*>& items, size_t number) {
 
 }  // namespace
 
-void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Streams& streams) {
+void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Streams& streams, int version) {
     Checkpoint checkpoint(engine);
     Reader in(streams);
     NamedAmounts resources;
@@ -37,6 +37,7 @@ void Checkpoint::restore(Engine& engine, const PartitionSpec& spec, const Stream
     });
     in(engine.arrivals_, engine.arrivals_examined_);
     engine.decisions_.continue_from(in.next<int64_t>());
+    if (version >= 2) checkpoint.restore_traits(in);
     engine.index_stale_ = engine.overdue_at_risk_ = true;
     engine.note_gain();
     engine.rebuild_orders();
@@ -175,6 +176,7 @@ void Checkpoint::restore_links(Reader& in) {
         ask->partner = &next_ask(in, {kReleasing});
         require(ask->partner->app == ask->app && ask->partner->placeholder);
         ask->partner->partner = ask;
+        engine_.recount(*ask);
     }
     for (size_t gangs = in.count(); gangs > 0; --gangs) {
         Members members(in.count());
@@ -203,6 +205,18 @@ void Checkpoint::restore_links(Reader& in) {
         in(engine_.holds_.back()->since);
     }
     restore_timers(in);
+}
+
+void Checkpoint::restore_traits(Reader& in) {
+    std::vector<std::string> rules;
+    for (Ask* ask : asks_) {
+        const std::string labels = in.packed();
+        const auto number = in.next<size_t>();
+        if (number == rules.size()) rules.push_back(in.packed());
+        require(number < rules.size());
+        if (const Traits traits{labels, rules[number]}; !traits.empty())
+            engine_.set_traits(*ask, std::string(ask->selector() ? ask->selector()->text : ""), traits);
+    }
 }
 
 void Checkpoint::restore_timers(Reader& in) {

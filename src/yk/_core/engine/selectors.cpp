@@ -6,6 +6,7 @@
 namespace yk {
 
 bool Selectors::matches(const Selector& selector, const Node& node) {
+    if (!selector.filters.passes(node.labels, node.name)) return false;
     return std::ranges::all_of(selector.terms, [&](const Selector::Term& term) {
         const auto name_of = [](const Label& label) { return std::string_view(label.first); };
         const auto label = std::ranges::lower_bound(node.labels, term.label, {}, name_of);
@@ -24,34 +25,36 @@ void Selectors::include(Selector& selector, Node& node) {
     NodeIndex::note_selectors(node);
 }
 
-// Looks only at the nodes that pass the narrowest term.
+// Looks only at the nodes that pass the narrowest test.
 void Selectors::resolve(Selector& selector) {
-    std::vector<const std::unordered_set<Node*>*> narrowest;
-    size_t fewest = SIZE_MAX;
-    for (const Selector::Term& term : selector.terms) {
-        decltype(narrowest) sets;
-        size_t count = 0;
-        for (std::string_view value : term.values) {
-            const auto found = nodes_by_label_.find(Label(term.label, value));
-            if (found == nodes_by_label_.end()) continue;
-            sets.push_back(&found->second);
-            count += found->second.size();
-        }
-        if (count >= fewest) continue;
-        fewest = count;
-        narrowest = std::move(sets);
+    Filter whole = selector.filters;
+    for (const Selector::Term& term : selector.terms)
+        whole.parts.push_back({Filter::kIn, {}, term.label, term.values, {}});
+    const auto nodes_with = [&](const LabelView& label) -> const std::unordered_set<Node*>& {
+        static const std::unordered_set<Node*> kNone;
+        const auto found = nodes_by_label_.find(Label(label));
+        return found == nodes_by_label_.end() ? kNone : found->second;
+    };
+    const auto anchors = whole.anchors([&](const LabelView& label) { return nodes_with(label).size(); });
+    if (!anchors) {
+        for (Node* node : nodes_) include(selector, *node);
+        return;
     }
-    for (const auto* nodes : narrowest) {
-        for (Node* node : *nodes) include(selector, *node);
+    for (const LabelView& label : *anchors) {
+        for (Node* node : nodes_with(label)) include(selector, *node);
     }
 }
 
-Selector& Selectors::acquire(std::string_view text) {
-    auto found = selectors_.find(text);
+Selector& Selectors::acquire(std::string_view text, std::string_view filters) {
+    const std::string joined = filters.empty() ? "" : std::string(text).append(1, kEndOfRow).append(filters);
+    const std::string_view key = filters.empty() ? text : joined;
+    auto found = selectors_.find(key);
     if (found == selectors_.end()) {
-        found = selectors_.try_emplace(std::string(text)).first;
+        found = selectors_.try_emplace(std::string(key)).first;
         Selector& selector = found->second;
-        selector.text = found->first;
+        std::string_view rest = selector.key = found->first;
+        selector.text = take_until(rest, kEndOfRow);
+        for (Words words(rest); !words.rest().empty();) selector.filters.parts.push_back(Filter::read(words));
         selector.serial = ++serials_;
         const auto least_shared = std::ranges::min_element(bit_holders_);
         ++*least_shared;
@@ -72,17 +75,21 @@ void Selectors::release(Selector& selector) {
     if (const int i = std::countr_zero(selector.bit) - 1; --bit_holders_[i] == 0) {
         for (Node* node : std::exchange(marked_[i], {})) node->selector_bits &= ~selector.bit;
     }
-    selectors_.erase(selectors_.find(selector.text));
+    selectors_.erase(selectors_.find(selector.key));
 }
 
 void Selectors::add_node(Node& node) {
     node.selector_bits = kAnyNodeBit;
+    nodes_.insert(&node);
+    nodes_by_label_[{"", node.name}].insert(&node);
     for (const Label& label : node.labels) nodes_by_label_[label].insert(&node);
     for (auto& [_, selector] : selectors_) include(selector, node);
 }
 
 void Selectors::remove_node(Node& node) {
     for (uint64_t rest = node.selector_bits >> 1; rest; rest &= rest - 1) marked_[std::countr_zero(rest)].erase(&node);
+    nodes_.erase(&node);
+    nodes_by_label_.erase({"", node.name});
     for (const Label& label : node.labels) {
         const auto found = nodes_by_label_.find(label);
         if (found == nodes_by_label_.end()) continue;

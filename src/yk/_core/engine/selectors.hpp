@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "filter.hpp"
 #include "model.hpp"
 
 namespace yk {
@@ -19,8 +20,10 @@ struct Selector {
         std::vector<std::string_view> values;  // sorted
     };
 
-    std::string_view text;  // its key in the registry, which the terms point into
+    std::string_view key;   // in the registry; the terms and filters point into it
+    std::string_view text;  // of the terms
     std::vector<Term> terms;
+    Filter filters;
     std::vector<bool> members;  // by node slot
     uint64_t serial = 0;        // never reused
     uint64_t bit = 0;           // shared with other selectors once there are many
@@ -29,7 +32,7 @@ struct Selector {
 
 inline uint64_t selector_bit(const Ask& ask) { return ask.selector() ? ask.selector()->bit : kAnyNodeBit; }
 
-// May the ask run on the node, room aside?
+// May the ask run on the node, room and neighbours aside?
 inline bool allows(const Ask& ask, const Node& node) {
     const Constraints* constraints = ask.constraints.get();
     if (!constraints) return true;
@@ -38,20 +41,10 @@ inline bool allows(const Ask& ask, const Node& node) {
     return std::ranges::count(constraints->barred_nodes, node.name) == 0;
 }
 
-// The same, and drained nodes refuse those that do not require them.
-inline bool may_run_on(const Ask& ask, const Node& node) {
-    return (node.schedulable || ask.requires_node()) && allows(ask, node);
-}
-
-// Whatever room suits one suits the other.
-inline bool alike(const Ask& a, const Ask& b, Row size_a, Row size_b) {
-    return !a.names_nodes() && !b.names_nodes() && a.selector() == b.selector() && std::ranges::equal(size_a, size_b);
-}
-
 class Selectors {
   public:
     // Equal texts share one selector, for as long as anyone holds it.
-    Selector& acquire(std::string_view text);
+    Selector& acquire(std::string_view text, std::string_view filters);
     void release(Selector& selector);
 
     void add_node(Node& node);
@@ -66,7 +59,8 @@ class Selectors {
     void resolve(Selector& selector);
 
     std::map<std::string, Selector, std::less<>> selectors_;
-    std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
+    std::map<Label, std::unordered_set<Node*>> nodes_by_label_;  // and by name, under the empty label
+    std::unordered_set<Node*> nodes_;
     uint64_t serials_ = 0;
     std::array<uint32_t, 63> bit_holders_ = {};
     std::array<std::unordered_set<Node*>, 63> marked_;  // the nodes that have each bit

@@ -12,6 +12,7 @@ Trial::~Trial() {
 void Trial::apply(const Step& step) {
     steps_.push_back(step);
     book(step, false);
+    step.sign == kCharge ? supposition_.put(*step.ask, *step.node) : supposition_.remove(*step.ask);
     --engine_.budget_;
 }
 
@@ -42,7 +43,7 @@ Node* Trial::find_node_for(const Ask& ask) {
 
 bool Trial::may_place(const Ask& ask, const Node& node) const {
     return fits(engine_.size_of(ask), engine_.free_[node.slot]) && node.reservations.empty() && may_run_on(ask, node) &&
-           !engine_.hold_against(ask, &node);
+           suits(ask, node) && !engine_.hold_against(ask, &node);
 }
 
 std::vector<Placement> Trial::placements() const {

@@ -33,6 +33,7 @@ class Trial {
 
     Engine& engine_;
     std::vector<Step> steps_;
+    Supposition supposition_;
 };
 
 }  // namespace yk

@@ -65,6 +65,7 @@ class NodeCensus(_Copied):
     lacking: dict[str, int] = Field(description="Of those short of room, how many lack each resource.")
     too_small: int = Field(description="Of those short of room, how many would be even if empty.")
     reservations: list[TaskOnNode]
+    ruled_out: dict[str, int] = Field(description="Of those unmatched, how many each rule rules out, by its name.")
 
 
 class PreemptionOutlook(_Copied):

@@ -55,8 +55,10 @@ export function victimList(victims) {
 }
 
 function census(nodes) {
+  const ruledOut = Object.entries(nodes.ruled_out);
   const failed = [
-    ["absent", "ruled out by constraints", nodes.unmatched],
+    ...ruledOut.map(([rule, number]) => ["absent", `ruled out by ${rule}`, number]),
+    ["absent", "ruled out by constraints", ruledOut.reduce((rest, [, number]) => rest - number, nodes.unmatched)],
     ["drained", "drained", nodes.drained],
     ["overfilled", "too small", nodes.too_small],
     ["heat5", "short of room", nodes.short_of_room - nodes.too_small],

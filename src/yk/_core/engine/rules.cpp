@@ -1,0 +1,215 @@
+#include "rules.hpp"
+
+namespace yk {
+
+namespace {
+
+constexpr std::string_view kWholePartition{&kEndOfTerm, 1}, kGuardName = "another task's anti-affinity";
+
+auto labels_from(const Node& node, std::string_view name) {
+    return std::ranges::lower_bound(node.labels, name, {},
+                                    [](const auto& label) { return std::string_view(label.first); });
+}
+
+std::string attachment(const Node& node, std::string_view value) {
+    return std::string(node.name).append(1, kEndOfItem).append(value);
+}
+
+bool is_member(const Ask& ask, const Census& census) {
+    return std::ranges::binary_search(ask.constraints->crowds, census.crowd);
+}
+
+bool is_taken(const Census& census, const Node& node) {
+    const auto domain = census.counts.size() ? domain_of(node, census.across) : std::nullopt;
+    return domain && census.counts[*domain];
+}
+
+bool may_be_first(const Rule& rule, const Ask& ask) {
+    return is_member(ask, *rule.censuses[0]) &&
+           std::ranges::none_of(rule.censuses, [](const Census* census) { return census->counts.size(); });
+}
+
+bool has_company(const Rule& rule, const Ask& ask, const Node& node) {
+    const bool first = may_be_first(rule, ask);
+    return std::ranges::all_of(rule.censuses, [&](const Census* census) {
+        return first ? domain_of(node, census->across).has_value() : is_taken(*census, node);
+    });
+}
+
+bool keeps_skew(const Rule& rule, const Ask& ask, const Node& node) {
+    const Census& census = *rule.censuses[0];
+    const auto domain = domain_of(node, census.across);
+    const int64_t emptiest = std::cmp_less(census.domains->sizes.size(), rule.min_domains) ? 0 : census.emptiest();
+    return domain && census.counts[*domain] + is_member(ask, census) - emptiest <= rule.max_skew;
+}
+
+bool can_attach(const Rule& rule, const Ask& ask, const Node& node) {
+    const Census& census = *rule.censuses[0];
+    const std::optional<int64_t> limit = whole_number(domain_of(node, rule.limit).value_or(""));
+    if (!limit) return true;
+    const std::string prefix = census.across + ':';
+    int64_t attached = census.counts[node.name], added = 0;
+    for (auto label = labels_from(node, prefix); label != node.labels.end() && label->first.starts_with(prefix);
+         ++label)
+        attached += !census.counts[attachment(node, std::string_view(label->first).substr(prefix.size()))];
+    for (const auto& [name, value] : task_labels(ask.constraints->labels)) {
+        added += name == census.across && !census.counts[attachment(node, value)] &&
+                 !domain_of(node, std::string(prefix).append(value));
+    }
+    return added == 0 || attached + added <= *limit;
+}
+
+bool holds(const Rule& rule, const Ask& ask, const Node& node) {
+    switch (rule.censuses[0]->kind) {
+        case Census::kTogether:
+            return has_company(rule, ask, node);
+        case Census::kSpread:
+            return keeps_skew(rule, ask, node);
+        case Census::kAttach:
+            return can_attach(rule, ask, node);
+        default:
+            return !is_taken(*rule.censuses[0], node);
+    }
+}
+
+// Is found(census, name of its rule) true of any census that refuses the node?
+template <class Found>
+bool any_refusal(const Ask& ask, const Node& node, Found found) {
+    if (!ask.constraints) return false;
+    for (const Rule& rule : ask.rules() ? std::span<const Rule>(ask.rules()->list) : std::span<const Rule>()) {
+        if (rule.nodes || holds(rule, ask, node)) continue;
+        for (const Census* census : rule.censuses) census->has_refused = true;
+        if (found(*rule.censuses[0], rule.name)) return true;
+    }
+    for (const Crowd* crowd : ask.constraints->crowds) {
+        for (const auto& census : crowd->censuses) {
+            if (census->kind != Census::kGuard || !is_taken(*census, node)) continue;
+            census->has_refused = true;
+            if (found(*census, kGuardName)) return true;
+        }
+    }
+    return false;
+}
+
+void recount(const Ask& task, Presence presence) {
+    const Presence old = std::exchange(task.constraints->presence, presence);
+    for_each_census_of(task, [&](Census& census) {
+        census.count(task, old, kRefund);
+        census.count(task, presence, kCharge);
+    });
+}
+
+}  // namespace
+
+std::optional<std::string_view> domain_of(const Node& node, std::string_view across) {
+    if (across.empty()) return node.name;
+    if (across == kWholePartition) return "";
+    const auto label = labels_from(node, across);
+    if (label == node.labels.end() || label->first != across) return std::nullopt;
+    return label->second;
+}
+
+int64_t Counts::add(std::string_view name, Sign sign) {
+    auto entry = counts_.find(name);
+    if (entry == counts_.end()) entry = counts_.emplace(name, 0).first;
+    const int64_t count = entry->second += sign;
+    if (count == 0) counts_.erase(entry);
+    return count;
+}
+
+// A task that has yet to start is company for nobody, and one that is going no longer weighs on a spread.
+bool Census::count(const Ask& task, Presence presence, Sign sign) {
+    const Node* node = presence.node;
+    if (!node || (kind == kTogether && presence.stage == Stage::kArriving)) return false;
+    if (kind == kSpread && (presence.stage == Stage::kLeaving || !domains->nodes->includes(*node))) return false;
+    if (kind == kAttach) {
+        for (const auto& [name, value] : task_labels(task.constraints->labels)) {
+            if (name == across && counts.add(attachment(*node, value), sign) == (sign == kCharge))
+                counts.add(node->name, sign);
+        }
+        return true;
+    }
+    const auto domain = domain_of(*node, across);
+    if (!domain) return false;
+    const int64_t floor = kind == kSpread ? emptiest() : 0, count = counts.add(*domain, sign);
+    if (kind == kTogether) return sign == kCharge ? count == 1 : counts.size() == 0;
+    if (kind != kSpread) return count == 0;
+    if (count) ++levels[count];
+    if (const int64_t old = count - sign; old && --levels[old] == 0) levels.erase(old);
+    return sign == kRefund || emptiest() > floor;
+}
+
+bool neighbours_allow(const Ask& ask, const Node& node) {
+    return !any_refusal(ask, node, [](const Census&, std::string_view) { return true; });
+}
+
+std::string_view refusing_rule(const Ask& ask, const Node& node) {
+    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
+        const Rule& rule = ask.rules()->list[i];
+        if (rule.nodes && !rule.nodes->passes(node.labels, node.name)) return rule.name;
+    }
+    std::string_view first;
+    any_refusal(ask, node, [&](const Census&, std::string_view name) { return first = name, true; });
+    return first;
+}
+
+bool stands_in_way(const Ask& other, const Ask& ask, const Node& node) {
+    return other.constraints && any_refusal(ask, node, [&](const Census& refusing, std::string_view) {
+               bool counted = false;
+               for_each_census_of(other, [&](const Census& census) { counted |= &census == &refusing; });
+               return counted && refusing.kind != Census::kTogether;
+           });
+}
+
+bool lacks_company(const Ask& ask, const Node& node) {
+    return any_refusal(ask, node,
+                       [](const Census& census, std::string_view) { return census.kind == Census::kTogether; });
+}
+
+bool might_suit_a_new_node(const Ask& ask) {
+    const auto fills_partition = [](const Census& census) {
+        return census.across == kWholePartition && census.counts.size();
+    };
+    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
+        const Rule& rule = ask.rules()->list[i];
+        for (const Census* census : rule.censuses) {
+            const bool lonely = census->kind == Census::kTogether && !may_be_first(rule, ask) &&
+                                (census->counts.size() == 0 || census->across.empty());
+            if (lonely || fills_partition(*census)) return false;
+        }
+    }
+    return !ask.constraints || std::ranges::none_of(ask.constraints->crowds, [&](const Crowd* crowd) {
+        return std::ranges::any_of(crowd->censuses, [&](const auto& census) {
+            return census->kind == Census::kGuard && fills_partition(*census);
+        });
+    });
+}
+
+void Supposition::move(const Ask& task, Presence presence) {
+    if (!task.constraints || (task.constraints->crowds.empty() && !minds_neighbours(task))) return;
+    before_.emplace_back(&task, task.constraints->presence);
+    recount(task, presence);
+}
+
+Supposition::~Supposition() {
+    for (auto step = before_.rbegin(); step != before_.rend(); ++step) recount(*step->first, step->second);
+}
+
+bool suit_in_turn(const std::vector<Placement>& placements) {
+    Supposition supposition;
+    for (const auto [task, _] : placements) supposition.remove(*task);
+    for (const auto [task, node] : placements) {
+        if (!suits(*task, *node)) return false;
+        supposition.put(*task, *node);
+    }
+    return true;
+}
+
+bool suits_without(const Ask& ask, const Node& node, const Members& gone) {
+    if (!minds_neighbours(ask)) return allows(ask, node);
+    Supposition supposition;
+    supposition.remove(gone);
+    return suits(ask, node);
+}
+
+}  // namespace yk

@@ -1,0 +1,121 @@
+"""Packs constraints into the words that engine/filter.cpp and engine/neighbours.cpp read."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from yk._core._records import Batch, check_name, check_number
+from yk.constraints import AllOf, AnyOf, Apart, Attach, Constraints, Match, OnNodes, Spread, Together
+from yk.errors import InvalidInputError
+
+MAX_DEPTH = 16
+MAX_WORDS = 100_000
+_END_OF_WORD, _WHOLE_PARTITION = "\1", "\2"
+_OPS = {"In": "=", "NotIn": "!", "Exists": "+", "DoesNotExist": "-", "Gt": ">", "Lt": "<", "Only": "*"}
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,19}")
+
+
+def pack_traits(batch: Batch, labels: object, constraints: object) -> tuple[tuple[bytes, bytes], list[str]]:
+    """The columns of labels and of constraints, and the packed constraints that the second refers to by number."""
+    column = batch.column(constraints, "constraints")
+    if column is None:
+        texts = [] if constraints is None else [_pack(constraints)]
+        return (batch.task_labels(labels), b"0\0" if texts else b"\0"), texts
+    numbers: dict[str, str] = {}
+    rows: list[str | None] = [None] * len(column)
+    for row, entry in enumerate(column):
+        try:
+            if entry is not None:
+                rows[row] = numbers.setdefault(_pack(entry), str(len(numbers)))
+        except InvalidInputError as error:
+            batch.errors.setdefault(row, error)
+    return (batch.task_labels(labels), batch.optional_texts(rows, "constraints")), list(numbers)
+
+
+def _pack(constraints: object) -> str:
+    if not isinstance(constraints, Constraints):
+        raise InvalidInputError(f"constraints must be a yk.Constraints, not {type(constraints).__name__}")
+    try:
+        return _pack_once(constraints)
+    except TypeError as error:
+        raise InvalidInputError(f"constraints hold tuples, strings and numbers only ({error})") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+@lru_cache(maxsize=4096)
+def _pack_once(constraints: Constraints) -> str:
+    use_drained = check_number(constraints.use_drained, "use_drained", 0, 1)
+    rules = _tuple(constraints.rules, "rules")
+    words = list(islice((word for rule in rules for word in _rule_words(rule)), MAX_WORDS + 1))
+    if len(words) > MAX_WORDS:
+        raise InvalidInputError(f"the constraints have more than {MAX_WORDS:,} parts")
+    return _END_OF_WORD.join([str(use_drained), *words, ""]) if words or use_drained else ""
+
+
+def _rule_words(rule: object) -> Iterator[str]:
+    if not isinstance(rule, OnNodes | Together | Apart | Spread | Attach):
+        raise InvalidInputError(f"a rule must be OnNodes, Together, Apart, Spread or Attach, not {type(rule).__name__}")
+    name = check_name(rule.name, "a rule's name")
+    if isinstance(rule, OnNodes):
+        yield from ("N", name)
+        yield from _filter_words(rule.nodes)
+    elif isinstance(rule, Together):
+        labels = _tuple(rule.across, "across")
+        if not labels:
+            raise InvalidInputError("Together needs a label in `across`")
+        yield from ("T", name)
+        yield from _filter_words(rule.tasks)
+        yield str(len(labels))
+        yield from map(_label, labels)
+    elif isinstance(rule, Apart):
+        yield from ("A", name)
+        yield from _filter_words(rule.tasks)
+        yield _WHOLE_PARTITION if rule.across is None else _label(rule.across)
+    elif isinstance(rule, Spread):
+        yield from ("S", name)
+        yield from _filter_words(rule.tasks)
+        yield _label(rule.across)
+        yield str(check_number(rule.max_skew, "max_skew", 1, 2**31 - 1))
+        yield str(check_number(rule.min_domains, "min_domains", 1, 2**31 - 1))
+        yield from _filter_words(rule.nodes)
+    else:
+        yield from ("L", name)
+        yield from _filter_words(Match(check_name(rule.label, "a label's name"), "Exists"))
+        yield check_name(rule.limit, "a label's name")
+
+
+def _filter_words(test: object, depth: int = 1) -> Iterator[str]:
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    if isinstance(test, AllOf | AnyOf):
+        parts = _tuple(test.filters, "filters")
+        yield from ("&" if isinstance(test, AllOf) else "|", str(len(parts)))
+        for part in parts:
+            yield from _filter_words(part, depth + 1)
+        return
+    if not isinstance(test, Match):
+        raise InvalidInputError(f"a filter must be Match, AllOf or AnyOf, not {type(test).__name__}")
+    if test.op not in _OPS:
+        raise InvalidInputError(f"{test.op!r:.40} is not one of the operators {', '.join(_OPS)}")
+    values = [check_name(value, "a filter's value", True) for value in _tuple(test.values, "values")]
+    if test.op in ("Gt", "Lt") and not (len(values) == 1 and _WHOLE_NUMBER.fullmatch(values[0])):
+        raise InvalidInputError(f"{test.op} takes one value, a whole number as a string")
+    if test.op in ("Exists", "DoesNotExist") and values:
+        raise InvalidInputError(f"{test.op} takes no values")
+    yield from (_OPS[test.op], _label(test.label), str(len(values)), *values)
+
+
+def _label(name: object) -> str:
+    return check_name(name, "a label's name", True)
+
+
+def _tuple(items: object, what: str) -> tuple[object, ...]:
+    if not isinstance(items, tuple):
+        raise InvalidInputError(f"`{what}` must be a tuple, not {type(items).__name__}")
+    return items
+
+
+def _too_deep() -> InvalidInputError:
+    return InvalidInputError(f"filters are nested more than {MAX_DEPTH} deep")
