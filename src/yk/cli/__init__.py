@@ -7,6 +7,7 @@ import typer
 
 from yk.cli.apps import apps
 from yk.cli.explain import explain
+from yk.cli.kube import kube
 from yk.cli.queues import queues
 from yk.cli.replay import replay
 from yk.cli.serve import serve
@@ -14,7 +15,7 @@ from yk.cli.simulate import simulate
 from yk.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (validate, replay, simulate, serve, queues, apps, explain):
+for command in (validate, replay, simulate, serve, kube, queues, apps, explain):
     app.command()(command)
 
 

@@ -4,8 +4,8 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -66,6 +66,7 @@ class Service(Inputs):
         self.failure: BaseException | None = None  # what ended the loop
         self._clock_runs = not isinstance(clock, yk.ManualClock)
         self._listeners: tuple[Listener, ...] = ()
+        self._pauses = 0
         self._due_ns: dict[str, int | None] = {}
         self._thread: threading.Thread | None = None
         if journal:
@@ -111,6 +112,18 @@ class Service(Inputs):
     def batch(self) -> AbstractContextManager[None]:
         """Within `with service.batch():` the time stands still, and no pass or other thread's input comes between."""
         return self._state
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Within it the loop schedules nothing. Unlike `batch()` it holds no lock, so it suits a long recovery."""
+        with self._state:
+            self._pauses += 1
+        try:
+            yield
+        finally:
+            with self._state.lock:
+                self._pauses -= 1
+            self.wake()
 
     def decisions(self, *, max_backlog: int = 100_000) -> Feed:
         """The decisions from now on. Close the feed when done with it: unread, it ends up holding scheduling back."""
@@ -233,7 +246,7 @@ class Service(Inputs):
     def _work(self) -> float | None:
         """One pass over each partition that needs it. Returns how long to sleep; None is until woken."""
         state = self._state
-        if any(listener.full for listener in self._listeners):
+        if self._pauses or any(listener.full for listener in self._listeners):
             self._bound_journal()
             return None
         for name, partition in state.partitions.items():

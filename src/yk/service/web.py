@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections.abc import Collection
 from typing import Self
 
 import uvicorn
@@ -15,12 +16,14 @@ _GRACE_S = 2  # an event stream never ends by itself
 
 
 class TokenGuard:
-    def __init__(self, app: ASGIApp, security: Security) -> None:
+    def __init__(self, app: ASGIApp, security: Security, open_paths: Collection[str] = ()) -> None:
         self._app = app
         self._security = security
+        self._open_paths = open_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._security.admits(dict(scope["headers"]).get(b"authorization", b"")):
+        is_open = scope["type"] == "lifespan" or scope["path"] in self._open_paths
+        if is_open or self._security.admits(dict(scope["headers"]).get(b"authorization", b"")):
             await self._app(scope, receive, send)
             return
         reason = "send the token as a bearer token, or as the password with any user name"
@@ -36,11 +39,17 @@ class WebServer:
     """Serves `app` from `start()` to `close()`. Raises `OSError` if it cannot listen; `port=0` picks a free one."""
 
     def __init__(
-        self, app: ASGIApp, host: str = "127.0.0.1", port: int = 0, *, security: Security | None = None
+        self,
+        app: ASGIApp,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        *,
+        security: Security | None = None,
+        open_paths: Collection[str] = (),  # need no token
     ) -> None:
         security = security or Security()
         config = uvicorn.Config(
-            TokenGuard(app, security) if security.token else app,
+            TokenGuard(app, security, open_paths) if security.token else app,
             ssl_certfile=security.certificate,
             ssl_keyfile=security.key,
             limit_concurrency=MAX_CONNECTIONS,

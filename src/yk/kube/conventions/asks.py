@@ -27,8 +27,8 @@ def required_node(pod: Pod) -> str | None:
     affinity = pod.spec.affinity
     if not affinity or not any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references):
         return None
-    required = affinity.node_affinity and affinity.node_affinity.required
-    for term in required.node_selector_terms if required else ():
+    required = affinity.node_affinity.required if affinity.node_affinity else None
+    for term in (required.node_selector_terms if required else None) or ():
         for field in term.match_fields:
             if field.key == "metadata.name" and field.operator == "In" and field.values:
                 return field.values[0]

@@ -13,8 +13,6 @@ from yk.kube.objects.meta import Meta
 from yk.partition.applications import MAX_GANG
 from yk.quantity import INT64_MAX
 
-DEFAULT_TIMEOUT_S = 900
-
 _PLACEMENT_FIELDS = {"nodeSelector": dict, "tolerations": list, "affinity": dict, "topologySpreadConstraints": list}
 # YuniKorn reads these in any case. The API server would drop a misspelt one, and the placeholder would go anywhere.
 _SPELLINGS = {
@@ -40,7 +38,7 @@ class TaskGroup(NamedTuple):
 
 
 class GangPolicy(NamedTuple):
-    timeout_s: int = DEFAULT_TIMEOUT_S
+    timeout_s: int = 0  # 0 for the engine's default
     style: Literal["Soft", "Hard"] = "Soft"
 
 
@@ -62,7 +60,7 @@ def gang_policy(meta: Meta) -> GangPolicy:
         if name == "gangSchedulingStyle":
             policy = policy._replace(style="Hard" if value == "Hard" else "Soft")
         elif name == "placeholderTimeoutInSeconds" and value.isascii() and value.isdigit() and len(value) < 20:
-            policy = policy._replace(timeout_s=min(int(value), MAX_SECONDS) or DEFAULT_TIMEOUT_S)
+            policy = policy._replace(timeout_s=min(int(value), MAX_SECONDS))
     return policy
 
 
@@ -108,7 +106,7 @@ def _task_group(fields: dict[str, object]) -> TaskGroup:
     requests = {resource: str(value).strip() for resource, value in resources.items() if resource}
     if "pods" in requests or len(parse_size(requests)) < len(requests):
         raise ValueError(f"the minResource of {name[:100]} may name neither pods, nor both cpu and vcore")
-    placement = {}
+    placement: dict[str, object] = {}
     for field, kind in _PLACEMENT_FIELDS.items():
         if (value := fields.get(field.lower())) is not None:
             if not isinstance(value, kind):

@@ -3,7 +3,14 @@
 import msgspec
 
 from yk.kube.objects.meta import Fields, Object, Value
-from yk.kube.objects.placement import Affinity, ContainerPort, Toleration, TopologySpreadConstraint, Volume
+from yk.kube.objects.placement import (
+    Affinity,
+    ContainerPort,
+    ResourceClaim,
+    Toleration,
+    TopologySpreadConstraint,
+    Volume,
+)
 
 _CONDITIONS_READ = frozenset(("PodScheduled", "PodResizePending"))
 
@@ -13,7 +20,7 @@ class Named(Value, frozen=True):
 
 
 class Requirements(Fields):
-    requests: dict[str, str] = {}
+    requests: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Container(Fields):
@@ -36,7 +43,7 @@ class PodSpec(Fields):
     active_deadline_seconds: int | None = None
     scheduling_gates: tuple[Named, ...] = ()
     image_pull_secrets: tuple[Named, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    resource_claims: tuple[ResourceClaim, ...] = ()
     host_network: bool = False
     node_selector: dict[str, str] | None = None
     affinity: Affinity | None = None

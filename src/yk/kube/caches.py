@@ -1,0 +1,86 @@
+"""Every replica's copy of the cluster. It stays warm on a standby, which ignores the changes."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from yk.kube.api.client import Client
+from yk.kube.api.informer import Informer
+from yk.kube.api.paths import path_to
+from yk.kube.objects.cluster import Namespace, PriorityClass
+from yk.kube.objects.nodes import Node
+from yk.kube.objects.pods import Pod
+from yk.kube.placement import Placement
+
+
+class Changes:
+    """What has happened since the scheduler last looked. Only the latest state of each object is kept."""
+
+    def __init__(self) -> None:
+        self.pods: dict[str, Pod | None] = {}  # by UID; None for one that has gone
+        self.nodes: set[str] = set()
+        self.to_describe: set[str] = set()  # pods, by namespace and name
+        self.has_new_namespace = False
+        self.arrived = asyncio.Event()
+        self.before_binding: Callable[[Pod], None] | None = None  # sees a pod that is bound, before it is noted
+
+
+class Caches:
+    def __init__(self, client: Client) -> None:
+        self.changes: Changes | None = None  # set while this replica schedules
+        self.placement = Placement(client, self._describe_pod, self._describe_node)
+        self.pods = Informer(client, path_to("pods"), Pod, self._on_pod)
+        self.nodes = Informer(client, path_to("nodes"), Node, self._on_node)
+        self.namespaces = Informer(client, path_to("namespaces"), Namespace, self._on_namespace)
+        self.priority_classes = Informer(
+            client, path_to("priorityclasses", group="scheduling.k8s.io/v1"), PriorityClass
+        )
+        own = self.pods, self.nodes, self.namespaces, self.priority_classes
+        self._informers: tuple[Informer[Any], ...] = (*own, *self.placement.informers)
+
+    @property
+    def synced(self) -> bool:
+        return all(informer.synced.is_set() for informer in self._informers)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for informer in self._informers:
+                group.create_task(informer.run())
+
+    async def wait_until_synced(self) -> None:
+        for informer in self._informers:
+            await informer.synced.wait()
+
+    async def refresh(self) -> None:
+        """Returns once every write made before this call is in the caches."""
+        await asyncio.gather(*(informer.refresh() for informer in self._informers))
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if (changes := self.changes) and (pod := new or old):
+            if changes.before_binding and old and new and new.spec.node_name and not old.spec.node_name:
+                changes.before_binding(new)
+            changes.pods[pod.metadata.uid] = new
+            changes.arrived.set()
+
+    def _on_node(self, old: Node | None, new: Node | None) -> None:
+        if old and new and (old.spec, old.status, old.metadata.labels) == (new.spec, new.status, new.metadata.labels):
+            return  # a heartbeat
+        if node := new or old:
+            self._describe_node(node.metadata.name)
+
+    def _on_namespace(self, old: Namespace | None, new: Namespace | None) -> None:
+        if namespace := new or old:
+            self.placement.set_namespace(namespace.metadata.name, new.metadata.labels if new else None)
+        if self.changes and old is None:
+            self.changes.has_new_namespace = True
+            self.changes.arrived.set()
+
+    def _describe_node(self, name: str) -> None:
+        if self.changes:
+            self.changes.nodes.add(name)
+            self.changes.arrived.set()
+
+    def _describe_pod(self, key: str) -> None:
+        if self.changes:
+            self.changes.to_describe.add(key)
+            self.changes.arrived.set()

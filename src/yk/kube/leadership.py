@@ -1,0 +1,85 @@
+"""Scheduling only while this replica holds the lease."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from yk._log import logger
+from yk.kube.api.client import Client
+from yk.kube.api.errors import KubeError
+from yk.kube.api.lease import Elector
+from yk.kube.api.pacing import Backoff
+from yk.kube.api.paths import path_to
+
+LEADER_LABEL = "yk.leader"
+_LAST_WRITES_S = 0.5  # for binds that were already sent to land before the next leader lists the pods
+
+
+class Leadership:
+    """`lead` is run for each term, and cancelled at its end. From then on the client refuses to write."""
+
+    def __init__(
+        self, client: Client, elector: Elector, lead: Callable[[], Awaitable[None]], own_pod: tuple[str, str] | None
+    ) -> None:
+        self._client, self._elector, self._lead, self._own_pod = client, elector, lead, own_pod
+        self._elected = asyncio.Event()
+        self._label_due = asyncio.Event()
+        self._term: asyncio.Future[None] | None = None
+        client.guard = lambda: self._term is not None and elector.is_leader
+        client.time_to_write = elector.time_left
+
+    async def run(self) -> None:
+        """Until cancelled. The lease is given up only after the term has ended."""
+        election = asyncio.create_task(self._elector.run(self._on_lead, self._on_follow))
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._serve_terms())
+                if self._own_pod:
+                    group.create_task(self._keep_label(path_to("pods", *self._own_pod)))
+                await asyncio.shield(election)
+        finally:
+            if self._elector.is_leader:
+                await asyncio.sleep(_LAST_WRITES_S)
+            election.cancel()
+            await asyncio.wait([election])
+
+    def _on_lead(self) -> None:
+        self._elected.set()
+        self._label_due.set()
+
+    def _on_follow(self) -> None:
+        self._elected.clear()
+        self._label_due.set()
+        if term := self._term:
+            self._term = None
+            term.cancel()
+
+    async def _serve_terms(self) -> None:
+        while True:
+            while not self._elected.is_set():
+                await self._elected.wait()
+            term = self._term = asyncio.ensure_future(self._lead())
+            try:
+                await asyncio.wait([term])
+            finally:
+                if self._term:
+                    self._term = None
+                    term.cancel()
+                await asyncio.wait([term])
+            if not term.cancelled():
+                term.result()
+
+    async def _keep_label(self, path: str) -> None:
+        """A Service selects it, since a standby has nothing to show. It starts by clearing what a crash left."""
+        backoff, last_failure = Backoff(0.5, 10.0), ""
+        while True:
+            self._label_due.clear()
+            labels = {LEADER_LABEL: "true" if self._elected.is_set() else None}
+            try:
+                await self._client.patch(path, {"metadata": {"labels": labels}}, guarded=False, timeout_s=5)
+            except KubeError as error:
+                if str(error) != last_failure:
+                    logger().warning("cannot label this replica's pod; retrying", error=(last_failure := str(error)))
+                await backoff.wait()
+            else:
+                backoff.reset()
+                await self._label_due.wait()

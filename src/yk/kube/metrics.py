@@ -1,0 +1,14 @@
+"""Served with YuniKorn's, from the default registry."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+LEADER = Gauge("yk_kube_leader", "1 while this replica schedules.")
+BINDS = Counter("yk_kube_binds", "Pods bound.")
+BIND_SECONDS = Histogram("yk_kube_bind_seconds", "From the decision to the bind.", buckets=(0.01, 0.1, 1, 10, 100))
+BINDING = Gauge("yk_kube_binding", "Pods that have their room, and are not yet seen to be bound.")
+BIND_FAILURES = Counter("yk_kube_bind_failures", "Attempts to bind a pod or its volumes that failed.")
+HAND_BACKS = Counter("yk_kube_hand_backs", "Placements given up, so that the pod is scheduled again.")
+DELETIONS = Counter("yk_kube_deletions", "Victims and placeholders deleted.", ["reason"])
+FAILED_PODS = Counter("yk_kube_failed_pods", "Pods set to Failed.", ["reason"])
+SHADOW_OUTCOMES = Counter("yk_kube_shadow_outcomes", "Pods bound by the scheduler in use, by yk's view.", ["outcome"])
+SHADOW_ACTIONS = Counter("yk_kube_shadow_actions", "What yk would have done.", ["action"])

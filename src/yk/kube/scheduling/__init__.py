@@ -1,0 +1,1 @@
+"""Keeping the engine in step with the cluster, and carrying out its decisions."""

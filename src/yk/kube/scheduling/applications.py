@@ -1,0 +1,166 @@
+"""Which application a pod joins, and its admission."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import yk
+from yk.kube.caches import Caches
+from yk.kube.conventions import gangs, identity, keys
+from yk.kube.conventions.asks import time_ns
+from yk.kube.conventions.namespaces import namespace_tags
+from yk.kube.objects.pods import Pod
+from yk.kube.scheduling.lookups import Lookups
+from yk.kube.scheduling.model import Actions, Application, Gang, Phase, Task
+from yk.kube.scheduling.nodes import Nodes
+from yk.kube.settings import Settings
+from yk.service import Service
+
+_Run = tuple[str, str, str]  # a namespace, an application's id and a controller's UID
+
+
+class Applications:
+    def __init__(
+        self,
+        service: Service,
+        caches: Caches,
+        nodes: Nodes,
+        lookups: Lookups,
+        settings: Callable[[], Settings],
+        actions: Actions,
+    ) -> None:
+        self.by_name: dict[str, Application] = {}
+        self._by_id: dict[tuple[str, str], Application] = {}
+        self._service, self._caches, self._nodes = service, caches, nodes
+        self._lookups, self._settings, self._actions = lookups, settings, actions
+        self._succeeded: dict[str, _Run] = {}  # members of all-or-nothing gangs, by UID
+        self._successes = Counter[_Run]()
+
+    def join(self, task: Task) -> None:
+        """It stays without one while the groups of a new application's user are being looked up."""
+        pod, meta = task.pod, task.pod.metadata
+        app_id = self._id_of(pod)
+        app = self._by_id.get((meta.namespace, app_id))
+        if app and not app.tasks and (app.min_members or keys.MIN_MEMBERS in meta.annotations):
+            self.remove(app)  # revived, it would keep its old minimum, and forget the members that have succeeded
+            app = None
+        if app is None:
+            if not self._lookups.is_ready(user := identity.user_of(meta), task):
+                return
+            app = self._create(app_id, pod, user)
+        task.app = app
+        app.tasks[task.key] = task
+        has_groups = not app.min_members and not self._settings().disable_gang_scheduling
+        task.group = (meta.annotations.get(keys.TASK_GROUP_NAME) or None) if has_groups else None
+        task.placeholder = task.group is not None and gangs.is_placeholder(meta)
+        if not app.originator and not task.placeholder:
+            app.originator = task.key
+        if not pod.spec.node_name:
+            for conflict in identity.conflicts(meta):
+                self._actions.post(pod, "Warning", "Scheduling", conflict)
+
+    def leave(self, task: Task) -> None:
+        if app := task.app:
+            task.app = None
+            del app.tasks[task.key]
+            # The engine completes only an application that has had an ask, and a half-made gang must not be revived.
+            unstarted = app.state in (None, yk.ApplicationState.NEW) or (app.gang and app.gang.phase is not Phase.OPEN)
+            if unstarted and not app.tasks:
+                self.remove(app)
+
+    def retract(self, app: Application) -> None:
+        """From the engine only, so that it can be admitted afresh."""
+        if app.state is not None:
+            self._service.remove_application(app.name)
+            app.state = None
+
+    def remove(self, app: Application) -> list[Task]:
+        """Forget it here and in the engine. Returns its tasks, which now belong to none."""
+        self.retract(app)
+        if self.by_name.get(app.name) is app:
+            del self.by_name[app.name], self._by_id[app.first.metadata.namespace, app.id]
+        tasks, app.tasks, app.gang = list(app.tasks.values()), {}, None
+        for task in tasks:
+            task.app = None
+        return tasks
+
+    def note_outcome(self, key: str, pod: Pod | None) -> None:
+        """Of a pod that has finished or gone. A success counts towards its gang for as long as the pod exists."""
+        if pod is None:
+            if run := self._succeeded.pop(key, None):
+                self._successes[run] -= 1
+                if not self._successes[run]:
+                    del self._successes[run]
+        elif pod.status.phase == "Succeeded" and keys.MIN_MEMBERS in pod.metadata.annotations:  # noqa: SIM102
+            if key not in self._succeeded:
+                run = self._succeeded[key] = self._run_of(pod)
+                self._successes[run] += 1
+
+    def admit(self, app: Application) -> str | None:
+        """Returns the reason if it is rejected. What already runs is forced in, if need be as nobody's."""
+        meta = app.first.metadata
+        namespace = self._caches.namespaces.store.get(meta.namespace)
+        tags, warnings = namespace_tags(meta.namespace, namespace.metadata.annotations if namespace else {})
+        options: dict[str, Any] = {"tags": tags, "queue": identity.queue_name(meta) or None}
+        options |= {"user": app.user.name, "groups": app.user.groups, "looked_up": app.looked_up}
+        if app.min_members:
+            options["min_members"] = max(app.min_members - self._successes[self._run_of(app.first)], 1)
+        attempts = [options | _gang_options(app, app.gang) if app.gang else options]
+        if any(task.pod.spec.node_name for task in app.tasks.values()):
+            tags["application.create.force"] = "true"
+            attempts += [options] * bool(app.gang) + [options | {"user": "", "groups": (), "looked_up": None}]
+        else:
+            for warning in warnings:
+                self._actions.post(app.first, "Warning", "NamespaceAnnotationError", warning)
+        reason = None
+        for attempt in attempts:
+            try:
+                self._service.add_application(app.name, **attempt)
+            except (yk.ApplicationRejectedError, yk.InvalidInputError) as error:
+                reason = reason or str(error)
+            else:
+                app.state = yk.ApplicationState.NEW
+                return None
+        return reason
+
+    def _id_of(self, pod: Pod) -> str:
+        return identity.app_id(pod.metadata, unique=self._settings().generate_unique_app_id)
+
+    def _run_of(self, pod: Pod) -> _Run:
+        controller = next((owner.uid for owner in pod.metadata.owner_references if owner.controller), "")
+        return pod.metadata.namespace, self._id_of(pod), controller
+
+    def _create(self, app_id: str, pod: Pod, user: identity.User) -> Application:
+        meta, name = pod.metadata, app_id
+        while name in self.by_name:  # sharing it would lend the pod another namespace's user and queue
+            name += f"@{meta.namespace}"
+        app = Application(app_id, name, pod, user, self._lookups.answers.get(user.name))
+        self.by_name[name] = self._by_id[meta.namespace, app_id] = app
+        if meta.annotations and not self._settings().disable_gang_scheduling:
+            try:
+                self._read_gang(app)
+            except ValueError as error:
+                if not pod.spec.node_name:
+                    self._actions.post(pod, "Warning", "TaskGroupsError", f"Scheduling without a gang: {error}")
+        return app
+
+    def _read_gang(self, app: Application) -> None:
+        meta = app.first.metadata
+        app.min_members = gangs.min_members(meta)
+        if not app.min_members and (groups := gangs.task_groups(meta)):
+            if not self._nodes.admits(gangs.total_size(groups)):
+                raise ValueError("it needs too many kinds of resource that no node offers")
+            app.gang = Gang(groups, gangs.gang_policy(meta))
+
+
+def _gang_options(app: Application, gang: Gang) -> dict[str, Any]:
+    total = gangs.total_size(gang.groups)
+    # The timeout runs from the first placeholder's start, also if that was before a restart.
+    placed = [task.pod for task in app.tasks.values() if task.placeholder and task.pod.spec.node_name]
+    starts = [time_ns(pod.status.start_time or pod.metadata.creation_timestamp) or 0 for pod in placed]
+    return {
+        "placeholder_ask": {name: f"{amount}m" if name == "vcore" else amount for name, amount in total.items()},
+        "gang_style": gang.policy.style,
+        "placeholder_timeout_s": gang.policy.timeout_s,
+        "created_ns": min(starts, default=None),
+    }

@@ -1,0 +1,145 @@
+"""Tasks as batch calls of the engine. Make each within `service.batch()`, with its earlier decisions applied."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import yk
+from yk.kube.caches import Caches
+from yk.kube.conventions import asks
+from yk.kube.conventions.resources import Size, pod_size
+from yk.kube.placement import Description
+from yk.kube.scheduling.model import Actions, Stage, Task
+from yk.kube.scheduling.nodes import MAX_REQUEST, Nodes
+from yk.service import Service
+from yk.service.tags import AskTags
+
+_OPTIONS = (
+    "node", "priority", "required_node", "task_group", "placeholder", "originator", "preemptible", "may_preempt",
+    "estimate_s", "created_ns", "labels", "constraints",
+)  # fmt: skip
+Refused = list[tuple[Task, str]]
+
+
+class Asks:
+    def __init__(self, service: Service, caches: Caches, nodes: Nodes, actions: Actions) -> None:
+        self._service, self._nodes, self._actions = service, nodes, actions
+        self._classes = caches.priority_classes.store
+
+    def size_of(self, task: Task) -> Size:
+        """Raises `ValueError` for an unbound pod that the engine cannot take. A bound one is cut to what it can."""
+        try:
+            size = pod_size(task.pod)
+        except ValueError:
+            if task.pod.spec.node_name:
+                return {"pods": 1}
+            raise
+        if size is task.size or (max(size.values()) <= MAX_REQUEST and self._nodes.admits(size)):
+            return size
+        if task.pod.spec.node_name:
+            return {name: min(amount, MAX_REQUEST) for name, amount in size.items() if self._nodes.admits([name])}
+        if max(size.values()) > MAX_REQUEST:
+            raise ValueError(f"it requests more than {MAX_REQUEST:,} units of a resource")
+        raise ValueError("it requests a resource that no node offers")
+
+    def add(self, rows: Sequence[tuple[Task, Description]]) -> Refused:
+        """Each has its `size`, and an application that has been admitted."""
+        if not rows:
+            return []
+        tasks = [task for task, _ in rows]
+        columns = zip(*[self._options(task, description) for task, description in rows], strict=True)
+        options = dict(zip(_OPTIONS, columns, strict=True))
+        return _refused(tasks, self._service.add_asks(*_names(tasks), _sizes(tasks), **options))
+
+    def add_foreign(self, rows: Sequence[tuple[Task, Description]]) -> Refused:
+        if not rows:
+            return []
+        tasks = [task for task, _ in rows]
+        refusals = self._service.add_foreigns(
+            [task.key for task in tasks],
+            [task.pod.spec.node_name for task in tasks],
+            _sizes(tasks),
+            labels=[description.labels for _, description in rows],
+            constraints=[description.constraints for _, description in rows],
+        )
+        return _refused(tasks, refusals)
+
+    def resize(self, task: Task, size: Size) -> None:
+        """Raises `ValueError`."""
+        table = yk.ResourceTable.from_base_units([size])
+        if task.app:
+            refusals = self._service.add_asks(*_names([task]), table)
+        else:
+            refusals = self._service.add_foreigns([task.key], task.node, table)
+        if refusals:
+            raise ValueError(str(refusals[0].error))
+
+    def constrain(self, task: Task, description: Description) -> None:
+        """Raises `ValueError`."""
+        app = task.app.name if task.app else None
+        self._service.constrain(app, task.key, labels=description.labels, constraints=description.constraints)
+
+    def remove(self, tasks: Sequence[Task]) -> None:
+        """Also confirms the release of those that were evicted."""
+        for task in tasks:
+            if task.app is None:
+                self._service.release_foreign(task.key)
+            elif task.app.min_members and task.stage is not Stage.PENDING and task.pod.status.phase != "Succeeded":
+                with suppress(yk.NotFoundError, yk.InvalidInputError):  # else it would count as a member that is done
+                    self._service.hand_back(task.app.name, task.key)
+        if evicted := [task for task in tasks if task.evicted]:
+            self._service.confirm_many(*_names(evicted))
+        if others := [task for task in tasks if task.app and not task.evicted]:
+            self._service.release_many(*_names(others))
+
+    def _options(self, task: Task, description: Description) -> tuple[Any, ...]:
+        pod, spec = task.pod, task.pod.spec
+        created_ns = asks.time_ns(pod.metadata.creation_timestamp)
+        estimate_s = self._estimate_s(task)
+        if estimate_s and created_ns and pod.status.start_time:  # the engine counts a recovered one from its creation
+            estimate_s += max((asks.time_ns(pod.status.start_time) or 0) - created_ns, 0) // 10**9
+        return (
+            spec.node_name or None,
+            spec.priority,
+            asks.required_node(pod),
+            task.group,
+            task.placeholder,
+            task.app is not None and task.app.originator == task.key,
+            asks.is_preemptible(pod, self._classes.get(spec.priority_class_name)),
+            asks.may_preempt(pod),
+            estimate_s,
+            created_ns,
+            *description,
+        )
+
+    def _estimate_s(self, task: Task) -> int | None:
+        try:
+            return asks.estimate_s(task.pod)
+        except ValueError as error:
+            if not task.pod.spec.node_name:
+                self._actions.post(task.pod, "Warning", "EstimateError", f"Ignoring the estimate: {error}")
+            return task.pod.spec.active_deadline_seconds
+
+
+class PodTags(AskTags):
+    """Worked out from the pod when REST asks, on its thread."""
+
+    def __init__(self, tasks: Mapping[str, Task]) -> None:
+        super().__init__()
+        self._tasks = tasks
+
+    def get(self, app: str | None, key: str) -> dict[str, str]:
+        task = self._tasks.get(key)
+        return asks.allocation_tags(task.pod, foreign=app is None) if task else {}
+
+
+def _names(tasks: Sequence[Task]) -> tuple[list[str], list[str]]:
+    return [task.app.name if task.app else "" for task in tasks], [task.key for task in tasks]
+
+
+def _sizes(tasks: Sequence[Task]) -> yk.ResourceTable:
+    return yk.ResourceTable.from_base_units([task.size or {} for task in tasks])
+
+
+def _refused(tasks: Sequence[Task], refusals: Sequence[yk.Refusal]) -> Refused:
+    return [(tasks[refusal.row], str(refusal.error)) for refusal in refusals]

@@ -1,0 +1,183 @@
+"""Binding pods: one request each, a bounded number at once.
+
+A pod's room is given up only when the API server has said that it is not bound. That it is bound is learnt from the
+watch, like any other fact.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from yk._log import logger
+from yk.kube import metrics
+from yk.kube.api.client import Client
+from yk.kube.api.errors import ApiError, KubeError, WriteRefusedError
+from yk.kube.api.pacing import Backoff
+from yk.kube.api.paths import path_to
+from yk.kube.events import EventRecorder
+from yk.kube.objects.pods import Pod
+from yk.kube.placement import Placement, Plan, VolumeError
+from yk.kube.scheduling.model import Stage, Task
+from yk.kube.scheduling.term import Term
+
+CONCURRENCY = 32
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 1.0, 30.0
+_BAR_S = 2.0  # for which a pod that could not be bound to a node waits for another one
+
+
+@dataclass(slots=True, eq=False)
+class _Bind:
+    task: Task
+    node: str
+    decided_at: float = field(default_factory=time.monotonic)
+    plan: Plan | None = None
+    volumes: asyncio.Task[None] | None = None
+    failures: int = 0
+    may_be_bound: bool = False
+    recalled: bool = False
+
+
+class Binder:
+    term: Term  # set before the first call
+
+    def __init__(
+        self, client: Client, placement: Placement, events: EventRecorder, attempts: int, volume_timeout_s: float
+    ) -> None:
+        self._client, self._placement, self._events = client, placement, events
+        self._attempts, self._volume_timeout_s = attempts, volume_timeout_s
+        self._binds: dict[Task, _Bind] = {}
+        self._ready: asyncio.Queue[_Bind] = asyncio.Queue()
+        self._barred: set[Task] = set()
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(CONCURRENCY):
+                    workers.create_task(self._work())
+        finally:
+            for task in list(self._binds):
+                self.forget(task)
+
+    def start(self, task: Task) -> None:
+        bind = self._binds[task] = _Bind(task, task.node)
+        try:
+            bind.plan = self._placement.assume(task.pod, task.node)
+        except VolumeError as error:
+            logger().debug("a pod's volumes have changed", pod=task.pod.key, node=task.node, reason=str(error))
+            self._hand_back(bind)
+            return
+        if bind.plan is None:
+            self._ready.put_nowait(bind)
+        else:
+            bind.volumes = asyncio.create_task(self._bind_volumes(bind, bind.plan))
+
+    def recall(self, task: Task) -> None:
+        if (bind := self._binds.get(task)) and bind.plan is None:  # volumes may already be made for the node
+            bind.recalled = True
+            if not bind.may_be_bound:
+                self._hand_back(bind)
+
+    def forget(self, task: Task) -> None:
+        if (bind := self._binds.pop(task, None)) and bind.volumes:
+            bind.volumes.cancel()
+            self._placement.unassume(task.pod)
+        if task in self._barred:
+            if task.stage is Stage.PENDING:
+                asyncio.get_running_loop().call_later(_BAR_S, self.term.defer, partial(self._lift_bars, task))
+            else:
+                self._barred.remove(task)
+
+    def _is_wanted(self, bind: _Bind) -> bool:
+        return self._binds.get(bind.task) is bind and not bind.task.deleting
+
+    async def _work(self) -> None:
+        while True:
+            bind = await self._ready.get()
+            if self._is_wanted(bind) and not bind.recalled:
+                try:
+                    await self._attempt(bind)
+                except WriteRefusedError:  # the term is over
+                    return
+
+    async def _attempt(self, bind: _Bind) -> None:
+        meta = bind.task.pod.metadata
+        binding = {"metadata": {"name": meta.name, "uid": meta.uid}, "target": {"kind": "Node", "name": bind.node}}
+        bind.may_be_bound = True
+        try:
+            await self._client.post(path_to("pods", meta.namespace, meta.name, "binding"), binding)
+        except WriteRefusedError:
+            raise
+        except KubeError as error:
+            pod = await self._read_after(error, bind)
+            if pod is None or pod.spec.node_name != bind.node:
+                if pod and not pod.spec.node_name and not pod.metadata.deletion_timestamp:
+                    bind.may_be_bound = False
+                    self._retry(bind, error)
+                return
+        metrics.BINDS.inc()
+        metrics.BIND_SECONDS.observe(time.monotonic() - bind.decided_at)
+        if not bind.task.placeholder:
+            self._events.post(meta, "Normal", "Scheduled", f"Bound {meta.namespace}/{meta.name} to {bind.node}")
+
+    async def _read_after(self, failure: KubeError, bind: _Bind) -> Pod | None:
+        """None if it has gone. While the server is away this keeps the worker, so the other pods wait their turn."""
+        meta, backoff = bind.task.pod.metadata, Backoff(0.5, 2.0)
+        if not isinstance(failure, ApiError) or failure.status >= 500:
+            await backoff.wait()  # the server may still be at work on the bind
+        while self._binds.get(bind.task) is bind:
+            try:
+                pod = msgspec.json.decode(await self._client.get(path_to("pods", meta.namespace, meta.name)), type=Pod)
+                return pod if pod.metadata.uid == meta.uid else None
+            except (KubeError, msgspec.DecodeError) as error:
+                if isinstance(error, ApiError) and error.reason == "NotFound":
+                    return None
+            await backoff.wait()
+        return None
+
+    def _retry(self, bind: _Bind, error: KubeError) -> None:
+        metrics.BIND_FAILURES.inc()
+        bind.failures += 1
+        pod = bind.task.pod
+        if bind.failures == 1:
+            logger().warning("a bind has failed", pod=pod.key, node=bind.node, error=str(error))
+        if bind.recalled:
+            self._hand_back(bind)
+        elif bind.failures < self._attempts:
+            delay_s = min(_FIRST_RETRY_S * 2 ** (bind.failures - 1), _LONGEST_RETRY_S)
+            asyncio.get_running_loop().call_later(delay_s, self._ready.put_nowait, bind)
+        else:
+            self._events.post(pod.metadata, "Warning", "PodBindFailure", f"Cannot bind to {bind.node}: {error}")
+            self._hand_back(bind, bar_node=True)
+
+    async def _bind_volumes(self, bind: _Bind, plan: Plan) -> None:
+        try:
+            await self._placement.bind(plan, self._volume_timeout_s)
+        except WriteRefusedError:
+            pass
+        except (VolumeError, KubeError) as error:
+            metrics.BIND_FAILURES.inc()
+            pod = bind.task.pod
+            logger().warning("a pod's volumes could not be bound", pod=pod.key, node=bind.node, error=str(error))
+            self._events.post(pod.metadata, "Warning", "PodVolumesBindFailure", str(error))
+            await asyncio.sleep(_FIRST_RETRY_S)
+            self._hand_back(bind, bar_node=True)
+        else:
+            self._ready.put_nowait(bind)
+
+    def _hand_back(self, bind: _Bind, *, bar_node: bool = False) -> None:
+        def step() -> None:
+            if self._is_wanted(bind):
+                metrics.HAND_BACKS.inc()
+                if bar_node:
+                    self._barred.add(bind.task)
+                self.term.hand_back(bind.task, bar_node=bar_node)
+
+        self.term.defer(step)
+
+    def _lift_bars(self, task: Task) -> None:
+        """No other node has taken it, and the cause may have passed."""
+        if task in self._barred and task.stage is Stage.PENDING:
+            self.term.resubmit(task)

@@ -1,0 +1,113 @@
+"""Task groups: placeholders are made, and the real pods wait until all of those are bound."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from yk import ApplicationState, ReleaseReason
+from yk.kube.conventions.asks import time_ns
+from yk.kube.scheduling.applications import Applications
+from yk.kube.scheduling.model import Actions, Application, Gang, Phase, Stage, Task
+from yk.kube.scheduling.placeholders import placeholder, placeholder_name
+from yk.kube.scheduling.tasks import Tasks
+from yk.kube.settings import Settings
+
+
+class Gangs:
+    def __init__(self, tasks: Tasks, apps: Applications, settings: Callable[[], Settings], actions: Actions) -> None:
+        self._tasks, self._apps, self._settings, self._actions = tasks, apps, settings, actions
+
+    def lets_ask(self, app: Application, task: Task) -> bool:
+        """Whether an unbound pod may go to the engine now."""
+        if task.placeholder and app.gang and app.gang.phase is Phase.OPEN:
+            self._tasks.delete(task, ReleaseReason.TIMEOUT)
+            return False
+        if app.state in (ApplicationState.FAILING, ApplicationState.RESUMING):
+            self._actions.hold(
+                task, "GangScheduling", f"The placeholders of {app.name} have timed out, and must go first"
+            )
+            return False
+        if not task.placeholder and app.gang and app.gang.phase is not Phase.OPEN:
+            self._actions.hold(task, "GangScheduling", f"Waiting until every placeholder of {app.name} is bound")
+            return False
+        return True
+
+    def advance(self, app: Application, recovered_at_ns: int | None = None) -> None:
+        gang = app.gang
+        if gang is None or gang.phase is Phase.OPEN:
+            return
+        real = [task for task in app.tasks.values() if not task.placeholder]
+        holders = [task for task in app.tasks.values() if task.placeholder and not task.deleting]
+        bound = Counter(task.group for task in holders if task.stage is Stage.RUNNING)
+        if not real:
+            self._delete_placeholders(app)
+        elif any(task.pod.spec.node_name for task in real):
+            self._open(app, gang)
+        elif all(bound[group.name] >= group.min_member for group in gang.groups):
+            self._tell(app, "Normal", f"Every placeholder of {app.name} is bound")
+            self._open(app, gang)
+        elif not holders and _is_overdue(app, gang, recovered_at_ns):
+            self.time_out(app)
+        else:
+            if app.state is ApplicationState.COMPLETING:  # it has lost them all, and revived it would never time out
+                self._apps.retract(app)
+            if self._tasks.admit(app, real[0]):
+                gang.phase = Phase.RESERVING
+                self._make_missing(app, gang, holders, app.tasks.get(app.originator, real[0]))
+
+    def time_out(self, app: Application) -> None:
+        if (gang := app.gang) is None:
+            return
+        if gang.policy.style == "Soft":
+            self.abandon(app, "its placeholders timed out")
+            return
+        self._open(app, gang)
+        self._delete_placeholders(app)
+        waiting = [task for task in app.tasks.values() if not (task.deleting or task.pod.spec.node_name)]
+        message = f"The placeholders of {app.name} were not all placed in time"
+        self._tasks.fail(waiting, "ResourceReservationTimeout", message)
+
+    def abandon(self, app: Application, why: str) -> None:
+        if app.gang:
+            self._tell(app, "Warning", f"{app.name} goes on without a gang, since {why}")
+            self._open(app, app.gang)
+            self._delete_placeholders(app)
+
+    def _make_missing(self, app: Application, gang: Gang, holders: list[Task], owner: Task) -> None:
+        for task in holders:
+            gang.awaited.pop(task.pod.metadata.name, None)
+        have = Counter(task.group for task in holders) + Counter(gang.awaited.values())
+        missing = [group for group in gang.groups for _ in range(group.min_member - have[group.name])]
+        if not missing:
+            return
+        gang.made += len(missing)
+        if gang.made > 2 * sum(group.min_member for group in gang.groups):
+            self.abandon(app, "its placeholders keep disappearing")
+            return
+        manifests: dict[str, object] = {}
+        for group in missing:
+            name = placeholder_name(app.id, group.name)
+            gang.awaited[name] = group.name
+            manifests[name] = placeholder(name, app, group, owner.pod, self._settings())
+        self._tell(app, "Normal", f"Creating {len(missing)} placeholders for {app.name}")
+        self._actions.create_placeholders(app, manifests)
+
+    def _open(self, app: Application, gang: Gang) -> None:
+        gang.phase = Phase.OPEN
+        gang.awaited.clear()
+        self._tasks.unsettle(app.tasks.values())
+
+    def _delete_placeholders(self, app: Application) -> None:
+        for task in [task for task in app.tasks.values() if task.placeholder]:
+            self._tasks.delete(task, ReleaseReason.TIMEOUT)
+
+    def _tell(self, app: Application, type: str, message: str) -> None:
+        if originator := app.tasks.get(app.originator):
+            self._actions.post(originator.pod, type, "GangScheduling", message)
+
+
+def _is_overdue(app: Application, gang: Gang, recovered_at_ns: int | None) -> bool:
+    """Whether its placeholders may have come and gone before a restart."""
+    created_ns = time_ns(app.first.metadata.creation_timestamp)
+    if not (recovered_at_ns and created_ns and gang.policy.timeout_s):
+        return False
+    return recovered_at_ns - created_ns >= gang.policy.timeout_s * 10**9

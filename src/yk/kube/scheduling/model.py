@@ -1,0 +1,101 @@
+"""Where each pod and application stands between the cluster and the engine. The amounts are the engine's to count."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Protocol
+
+import yk
+from yk.kube.conventions.gangs import GangPolicy, TaskGroup
+from yk.kube.conventions.identity import User
+from yk.kube.conventions.resources import Size
+from yk.kube.objects.pods import Pod
+from yk.kube.placement import Description
+
+
+class Stage(Enum):
+    OUTSIDE = auto()  # the engine does not have it: it is new, held back, or on a node that is unknown
+    PENDING = auto()
+    BINDING = auto()  # it has its room, and the watch has yet to show it bound
+    RUNNING = auto()
+    DOOMED = auto()  # it is unbound, and is being failed or deleted
+
+
+class Phase(Enum):
+    NEW = auto()
+    RESERVING = auto()  # the real pods wait for the placeholders
+    OPEN = auto()  # no more placeholders are wanted
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """An unfinished pod that is either bound or ours to bind. Without an `app`, a bound one counts as foreign."""
+
+    key: str  # its UID
+    pod: Pod
+    ours: bool
+    stage: Stage = Stage.OUTSIDE
+    app: "Application | None" = None
+    node: str = ""  # while BINDING or RUNNING
+    size: Size | None = None  # as the engine has it
+    description: Description | None = None  # likewise, until it is RUNNING
+    group: str | None = None
+    placeholder: bool = False
+    deleting: bool = False
+    evicted: bool = False  # the engine asked for that, and waits for word that it has gone
+
+    @property
+    def in_engine(self) -> bool:
+        return self.stage is not Stage.OUTSIDE and self.stage is not Stage.DOOMED
+
+
+@dataclass(slots=True, eq=False)
+class Gang:
+    """One with placeholders."""
+
+    groups: tuple[TaskGroup, ...]
+    policy: GangPolicy
+    phase: Phase = Phase.NEW
+    awaited: dict[str, str] = field(default_factory=dict)  # placeholders made but not yet seen: name -> group
+    made: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Application:
+    id: str  # as its pods give it
+    name: str  # in the engine: the id, unless another namespace has that
+    first: Pod  # which fixes its queue, user and gang
+    user: User
+    looked_up: yk.GroupLookup | None
+    originator: str = ""
+    tasks: dict[str, Task] = field(default_factory=dict)
+    gang: Gang | None = None
+    min_members: int = 0
+    state: yk.ApplicationState | None = None  # None until it is admitted
+
+
+class Actions(Protocol):
+    """Everything that is done to the cluster. No call waits, and none calls back before it returns."""
+
+    def wait(self, task: Task) -> None:
+        """It is pending in the engine."""
+
+    def bind(self, task: Task) -> None:
+        """Start the pod on `task.node`."""
+
+    def recall(self, task: Task) -> None:
+        """What its placement rested on has changed: hand it back, unless it may be bound already."""
+
+    def delete(self, task: Task, reason: yk.ReleaseReason) -> None: ...
+
+    def fail(self, task: Task, reason: str, message: str) -> None: ...
+
+    def hold(self, task: Task, reason: str, message: str) -> None:
+        """Say why the pod was not given to the engine."""
+
+    def forget(self, task: Task) -> None:
+        """It has been bound, withdrawn or handed back: stop trying to bind it, and saying why it waits."""
+
+    def create_placeholders(self, app: Application, manifests: dict[str, object]) -> None: ...
+
+    def post(self, pod: Pod, type: str, reason: str, message: str) -> None:
+        """An event."""

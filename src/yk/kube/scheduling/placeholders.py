@@ -1,0 +1,77 @@
+"""The pods that hold room for a gang."""
+
+import random
+import re
+import string
+
+from yk.kube.conventions import identity, keys
+from yk.kube.conventions.gangs import TaskGroup
+from yk.kube.objects.pods import Pod
+from yk.kube.scheduling.model import Application
+from yk.kube.settings import Settings
+
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+# A restart may have only placeholders to rebuild the application from. A task group has no say in these.
+_INHERITED = (keys.USER_INFO, keys.TASK_GROUPS, keys.POLICY_PARAMETERS)
+_RESERVED = {*_INHERITED, keys.APP_ID, keys.QUEUE, keys.LEGACY_QUEUE, keys.MIN_MEMBERS}
+
+
+def placeholder_name(app_id: str, group: str) -> str:
+    suffix = "".join(random.choices(string.ascii_lowercase + string.digits, k=10))
+    return re.sub(r"[^a-z0-9-]", "-", f"tg-{app_id[:28]}-{group[:20]}-{suffix}".lower())
+
+
+def placeholder(name: str, app: Application, group: TaskGroup, owner: Pod, settings: Settings) -> dict[str, object]:
+    first = app.first.metadata
+    membership = {
+        key: value for key, value in ((keys.APP_ID, app.id), (keys.QUEUE, identity.queue_name(first))) if value
+    }
+    labels = {key: value for key, value in group.labels.items() if key not in _RESERVED}
+    labels |= {key: value for key, value in membership.items() if _LABEL_VALUE.fullmatch(value)}
+    annotations = {key: value for key, value in group.annotations.items() if key not in _RESERVED}
+    annotations |= {key: first.annotations[key] for key in _INHERITED if key in first.annotations}
+    annotations |= {**membership, keys.PLACEHOLDER: "true", keys.TASK_GROUP_NAME: group.name}
+    run_as = {
+        "runAsUser": settings.placeholder_run_as_user,
+        "runAsGroup": settings.placeholder_run_as_group,
+        "fsGroup": settings.placeholder_fs_group,
+    }
+    container = {
+        "name": "pause",
+        "image": settings.placeholder_image,
+        "imagePullPolicy": "IfNotPresent",
+        "resources": {"requests": group.requests, "limits": group.requests},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"]},
+            "privileged": False,
+            "readOnlyRootFilesystem": True,
+        },
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": name,
+            "labels": labels,
+            "annotations": annotations,
+            "ownerReferences": [
+                {"apiVersion": "v1", "kind": "Pod", "name": owner.metadata.name, "uid": owner.metadata.uid}
+            ],
+        },
+        "spec": {
+            **group.placement,
+            "schedulerName": owner.spec.scheduler_name,
+            "containers": [container],
+            "restartPolicy": "Never",
+            "terminationGracePeriodSeconds": 0,
+            "automountServiceAccountToken": False,
+            "priorityClassName": owner.spec.priority_class_name,
+            "imagePullSecrets": owner.spec.image_pull_secrets,
+            "securityContext": {
+                "runAsNonRoot": True,
+                "seccompProfile": {"type": "RuntimeDefault"},
+                **{field: number for field, number in run_as.items() if number is not None},
+            },
+        },
+    }

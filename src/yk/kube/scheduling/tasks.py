@@ -1,0 +1,179 @@
+"""All tasks, and their moves into and out of the engine."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import yk
+from yk._log import logger
+from yk.kube.caches import Caches
+from yk.kube.conventions import identity
+from yk.kube.placement import Description, Unplaceable
+from yk.kube.scheduling.applications import Applications
+from yk.kube.scheduling.asks import Asks
+from yk.kube.scheduling.model import Actions, Application, Stage, Task
+
+_UNDESCRIBED = Description({}, None)
+
+
+class Tasks:
+    def __init__(self, caches: Caches, apps: Applications, asks: Asks, actions: Actions) -> None:
+        self.by_key: dict[str, Task] = {}
+        self.on_node: defaultdict[str, set[Task]] = defaultdict(set)  # bound ones, whether or not the node is known
+        self.binding: set[Task] = set()
+        self.unsettled: dict[Task, None] = {}  # OUTSIDE, and to be looked at in this round
+        self.stalled: set[Task] = set()  # OUTSIDE until a namespace or a kind of resource appears
+        self.touched: dict[Application, None] = {}  # gangs to be looked at in this round
+        self._placement, self._apps, self._asks, self._actions = caches.placement, apps, asks, actions
+
+    def unsettle(self, tasks: Iterable[Task]) -> None:
+        self.unsettled.update((task, None) for task in tasks if task.stage is Stage.OUTSIDE)
+
+    def touch(self, app: Application | None) -> None:
+        if app and app.gang:
+            self.touched[app] = None
+
+    def move(self, task: Task, stage: Stage, node: str = "") -> None:
+        """The one place where a stage changes."""
+        before, task.stage, task.node = task.stage, stage, node
+        if before is Stage.BINDING:
+            self.binding.remove(task)
+        if stage is Stage.BINDING:
+            self.binding.add(task)
+            self._actions.bind(task)
+        elif task.ours:
+            self._actions.forget(task)
+        if stage is Stage.PENDING:
+            self._actions.wait(task)
+        elif stage is not Stage.BINDING:
+            task.description = None
+            if stage is not Stage.RUNNING:
+                task.evicted, task.size = False, None
+
+    def submit(self, tasks: Iterable[Task]) -> None:
+        """Each is OUTSIDE, and has an admitted application or a known node or both."""
+        asks: list[tuple[Task, Description]] = []
+        foreign: list[tuple[Task, Description]] = []
+        for task in tasks:
+            try:
+                task.size = self._asks.size_of(task)
+                (asks if task.app else foreign).append((task, self._placement.describe(task.pod)))
+            except (Unplaceable, ValueError) as error:
+                self._hold(task, error)
+        refused = dict(self._asks.add(asks))
+        plain = [(task, _UNDESCRIBED) for task, _ in self._asks.add_foreign(foreign)]
+        refused.update(self._asks.add_foreign(plain))
+        for task, description in asks + foreign:
+            if task in refused:
+                self._refuse(task, refused[task])
+            elif node := task.pod.spec.node_name:
+                self.move(task, Stage.RUNNING, node)
+            else:
+                task.description = description
+                self.move(task, Stage.PENDING)
+
+    def resize(self, task: Task) -> None:
+        try:
+            if (size := self._asks.size_of(task)) != task.size:
+                self._asks.resize(task, size)
+                task.size = size
+        except ValueError as error:
+            self._give_up_on_change(task, error)
+
+    def describe_again(self, task: Task) -> None:
+        if not task.in_engine:
+            self.unsettle([task])
+            return
+        try:
+            if (description := self._placement.describe(task.pod)) == task.description:
+                return
+            self._asks.constrain(task, description)
+        except (Unplaceable, ValueError) as error:
+            self._give_up_on_change(task, error)
+            return
+        if task.stage is not Stage.RUNNING:
+            task.description = description
+        if task.stage is Stage.BINDING:
+            self._actions.recall(task)
+
+    def withdraw(self, tasks: Collection[Task]) -> None:
+        """Take them out of the engine. Apply its decisions before submitting them again."""
+        self._asks.remove([task for task in tasks if task.in_engine])
+        for task in tasks:
+            self.move(task, Stage.OUTSIDE)
+
+    def drop(self, tasks: Collection[Task]) -> None:
+        """Of pods that have finished or gone."""
+        self.withdraw(tasks)
+        for task in tasks:
+            self._doom(task)
+            del self.by_key[task.key]
+            if node := task.pod.spec.node_name:
+                self.on_node[node].discard(task)
+                if not self.on_node[node]:
+                    del self.on_node[node]
+            self._placement.forget(task.pod)
+
+    def fail(self, tasks: Collection[Task], reason: str, message: str) -> None:
+        self.withdraw(tasks)
+        for task in tasks:
+            self._doom(task)
+            self._actions.fail(task, reason, message)
+
+    def delete(self, task: Task, reason: yk.ReleaseReason) -> None:
+        """One that has room keeps it until it has gone."""
+        if not task.deleting:
+            task.deleting = True
+            self._actions.delete(task, reason)
+        if task.stage in (Stage.OUTSIDE, Stage.PENDING) and not task.pod.spec.node_name:
+            self.withdraw([task])
+            self._doom(task)
+
+    def admit(self, app: Application, task: Task) -> bool:
+        """On behalf of `task`. If it is rejected, that pod fails, with those that would fare no better."""
+        if app.state is not None or (reason := self._apps.admit(app)) is None:
+            return True
+        logger().warning("an application was rejected", app=app.name, reason=reason)
+        is_gang, asked = bool(app.gang or app.min_members), (identity.queue_name(app.first.metadata), app.user)
+        for other in self._apps.remove(app):
+            meta = other.pod.metadata
+            if not (is_gang or other is task or asked == (identity.queue_name(meta), identity.user_of(meta))):
+                self.unsettle([other])
+            elif other.pod.spec.node_name:
+                other.ours = False
+                self.unsettle([other])
+            else:
+                self.fail([other], "ApplicationRejected", reason)
+        return False
+
+    def _doom(self, task: Task) -> None:
+        self.touch(task.app)
+        self._apps.leave(task)
+        self.stalled.discard(task)
+        task.stage = Stage.DOOMED
+
+    def _hold(self, task: Task, error: Exception) -> None:
+        if isinstance(error, Unplaceable):
+            self._actions.hold(task, error.reason, error.message)
+        else:
+            self.stalled.add(task)
+            self._actions.hold(task, "Unsupported", f"The pod cannot be scheduled: {error}")
+
+    def _refuse(self, task: Task, reason: str) -> None:
+        if not task.pod.spec.node_name:
+            self._hold(task, ValueError(reason))
+        elif task.app:  # its room must be counted all the same
+            logger().warning("a bound pod is counted as foreign", pod=task.pod.key, reason=reason)
+            self._apps.leave(task)
+            task.ours = False
+            self.unsettle([task])
+        else:
+            logger().error("a bound pod cannot be counted", pod=task.pod.key, reason=reason)
+
+    def _give_up_on_change(self, task: Task, error: Exception) -> None:
+        if task.stage is Stage.PENDING:
+            self.withdraw([task])
+            self._hold(task, error)
+        elif task.stage is Stage.BINDING:
+            self._actions.recall(task)
+        else:
+            logger().warning("a change to a bound pod is not counted", pod=task.pod.key, reason=str(error))

@@ -1,0 +1,149 @@
+"""The actions of a scheduler that is in use."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+
+import yk
+from yk._log import logger
+from yk.kube import metrics
+from yk.kube.api.client import Client
+from yk.kube.api.errors import ApiError, KubeError, WriteRefusedError
+from yk.kube.api.pacing import Backoff
+from yk.kube.api.paths import path_to
+from yk.kube.events import EventRecorder, shorten
+from yk.kube.objects.pods import Pod
+from yk.kube.pending import PendingReporter
+from yk.kube.scheduling.binding import Binder
+from yk.kube.scheduling.model import Application, Gang, Phase, Stage, Task
+from yk.kube.scheduling.term import Term
+
+_CONCURRENCY = 16  # of deletions and failures, and again of creations
+_LONGEST_RETRY_S = 5.0
+_CREATE_ATTEMPTS = 6  # while the server does not answer
+_SEEN_WITHIN_S = 30.0  # a placeholder that the watch has not shown by then has come and gone
+
+
+class Writer:
+    def __init__(self, client: Client, binder: Binder, events: EventRecorder, pending: PendingReporter) -> None:
+        self._client, self._binder, self._events, self._pending = client, binder, events, pending
+        self._ending, self._creating = asyncio.Semaphore(_CONCURRENCY), asyncio.Semaphore(_CONCURRENCY)
+        self._jobs: asyncio.Queue[Callable[[], Coroutine[None, None, None]]] = asyncio.Queue()
+
+    def attach(self, term: Term) -> None:
+        self._term = self._binder.term = term
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for part in (self._binder, self._events, self._pending):
+                group.create_task(part.run())
+            while True:
+                group.create_task((await self._jobs.get())())
+
+    def wait(self, task: Task) -> None:
+        if task.app:
+            self._pending.wait(task.pod, task.app.name, task.key)
+
+    def hold(self, task: Task, reason: str, message: str) -> None:
+        self._pending.hold(task.pod, reason, message)
+
+    def bind(self, task: Task) -> None:
+        self._pending.forget(task.key)
+        self._binder.start(task)
+
+    def recall(self, task: Task) -> None:
+        self._binder.recall(task)
+
+    def forget(self, task: Task) -> None:
+        self._pending.forget(task.key)
+        self._binder.forget(task)
+
+    def post(self, pod: Pod, type: str, reason: str, message: str) -> None:
+        self._events.post(pod.metadata, type, reason, message)
+
+    def delete(self, task: Task, reason: yk.ReleaseReason) -> None:
+        meta = task.pod.metadata
+        metrics.DELETIONS.labels(reason).inc()
+        if reason is yk.ReleaseReason.PREEMPTED_BY_SCHEDULER:
+            logger().info("preempting", pod=task.pod.key, node=task.node)
+            self.post(task.pod, "Warning", "Preempted", f"Preempted on {task.node}")
+        if not meta.deletion_timestamp:
+            path = path_to("pods", meta.namespace, meta.name)
+            request = partial(self._client.delete, path, {"preconditions": {"uid": meta.uid}})
+            self._jobs.put_nowait(partial(self._insist, "delete", task, request))
+
+    def fail(self, task: Task, reason: str, message: str) -> None:
+        async def request() -> None:
+            if task.stage is Stage.DOOMED:  # else someone has bound it
+                await self._client.patch(path_to("pods", meta.namespace, meta.name, "status"), patch)
+
+        meta = task.pod.metadata
+        # A UID cannot change, so with it the patch cannot land on a later pod of the same name.
+        status = {"phase": "Failed", "reason": reason, "message": shorten(message)}
+        patch = {"metadata": {"uid": meta.uid}, "status": status}
+        metrics.FAILED_PODS.labels(reason).inc()
+        self.post(task.pod, "Warning", reason, message)
+        self._jobs.put_nowait(partial(self._insist, "fail", task, request))
+
+    def create_placeholders(self, app: Application, manifests: dict[str, object]) -> None:
+        if app.gang:
+            self._jobs.put_nowait(partial(self._create_all, app, app.gang, manifests))
+
+    async def _insist(self, verb: str, task: Task, request: Callable[[], Awaitable[object]]) -> None:
+        """Until it works, or the watch shows that the pod has gone."""
+        backoff, has_complained = Backoff(0.5, _LONGEST_RETRY_S), False
+        while True:
+            try:
+                async with self._ending:
+                    if task.key in self._term.tasks.by_key:
+                        await request()
+                return
+            except WriteRefusedError:
+                return
+            except KubeError as error:
+                if not has_complained and not (isinstance(error, ApiError) and error.status in (404, 409)):
+                    logger().warning(f"cannot {verb} a pod; retrying", pod=task.pod.key, error=str(error))
+                    has_complained = True
+            await backoff.wait()
+
+    async def _create_all(self, app: Application, gang: Gang, manifests: dict[str, object]) -> None:
+        async def create_in_turn() -> None:
+            for manifest in remaining:
+                async with self._creating:
+                    if failures or app.gang is not gang or gang.phase is not Phase.RESERVING:
+                        return
+                    try:
+                        await self._create(path_to("pods", app.first.metadata.namespace), manifest)
+                    except KubeError as error:
+                        failures.append(error)
+
+        def abandon() -> None:
+            if gang.phase is Phase.RESERVING:
+                self._term.gangs.abandon(app, f"a placeholder could not be created: {failures[0]}")
+
+        def stop_awaiting() -> None:
+            if [gang.awaited.pop(name) for name in names if name in gang.awaited]:
+                self._term.tasks.touch(app)
+
+        names, remaining = list(manifests), iter(manifests.values())
+        failures: list[KubeError] = []
+        await asyncio.gather(*(create_in_turn() for _ in range(min(_CONCURRENCY, len(names)))))
+        if failures:
+            logger().warning("cannot create a placeholder", app=app.name, error=str(failures[0]))
+            self._term.defer(abandon)
+        else:
+            asyncio.get_running_loop().call_later(_SEEN_WITHIN_S, self._term.defer, stop_awaiting)
+
+    async def _create(self, path: str, manifest: object) -> None:
+        backoff = Backoff(0.5, _LONGEST_RETRY_S)
+        for attempts_left in reversed(range(_CREATE_ATTEMPTS)):
+            try:
+                await self._client.post(path, manifest)
+                return
+            except KubeError as error:
+                if isinstance(error, ApiError) and error.reason == "AlreadyExists":  # an earlier attempt arrived
+                    return
+                is_final = isinstance(error, ApiError) and error.status < 500 and error.status != 409
+                if is_final or isinstance(error, WriteRefusedError) or not attempts_left:
+                    raise
+            await backoff.wait()
