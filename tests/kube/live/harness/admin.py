@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 from kube.live.harness.processes import eventually
 
 _GROUPS = {
-    "v1": "Pod* Event* ConfigMap* Secret* ServiceAccount* Service* PersistentVolumeClaim* "
-    "Node Namespace PersistentVolume",
+    "v1": "Pod* ReplicationController* Event* ConfigMap* Secret* ServiceAccount* Service* PersistentVolumeClaim* "
+    "ReplicationController* Node Namespace PersistentVolume",
     "apps/v1": "Deployment* ReplicaSet* StatefulSet* DaemonSet*",
     "batch/v1": "Job* CronJob*",
     "coordination.k8s.io/v1": "Lease*",
@@ -118,6 +118,18 @@ class Admin:
         path = f"{self.path(kind, namespace=namespace)}?{urlencode({'watch': 'true', **query})}"
         return Watch(self._connect(), path, self._headers)
 
+    def bindings(self, namespace=None):
+        """Yields the name of each pod that is bound, and then of each as it is bound."""
+        seen, query = set(), {"fieldSelector": "spec.nodeName!=", "resourceVersion": "0"}
+        while True:  # the server ends a watch that falls behind
+            with closing(self.watch("Pod", namespace, **query)) as watch:
+                for kind, found in watch:
+                    if kind == "ADDED" and (name := found["metadata"]["name"]) not in seen:
+                        seen.add(name)
+                        yield name
+                if watch.timed_out:
+                    raise TimeoutError(f"nothing has been bound for a long time, after {len(seen)} pods")
+
     def node_of(self, name, namespace=None):
         return self.get("Pod", name, namespace)["spec"].get("nodeName")
 
@@ -156,6 +168,7 @@ class Watch:
     """Yields `(type, object)` until the server ends it, or any thread calls `close`."""
 
     def __init__(self, connection, path, headers):
+        self.timed_out = False
         connection.request("GET", path, headers=headers)
         self._connection, self._socket, self._response = connection, connection.sock, connection.getresponse()
         if self._response.status != 200:
@@ -164,10 +177,13 @@ class Watch:
 
     def __iter__(self):
         with closing(self._connection), suppress(OSError, http.client.HTTPException):
-            for line in self._response:
-                if line.endswith(b"\n"):
-                    event = json.loads(line)
-                    yield event["type"], event["object"]
+            try:
+                for line in self._response:
+                    if line.endswith(b"\n"):
+                        event = json.loads(line)
+                        yield event["type"], event["object"]
+            except TimeoutError:
+                self.timed_out = True
 
     def close(self):
         with suppress(OSError):
