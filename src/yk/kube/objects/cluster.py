@@ -1,5 +1,7 @@
 """The objects that carry settings."""
 
+import msgspec
+
 from yk.kube.objects.meta import Object
 
 
@@ -12,5 +14,5 @@ class PriorityClass(Object):
 
 
 class ConfigMap(Object):
-    data: dict[str, str] = {}
-    binary_data: dict[str, bytes] = {}
+    data: dict[str, str] = msgspec.field(default_factory=dict)
+    binary_data: dict[str, bytes] = msgspec.field(default_factory=dict)

@@ -12,7 +12,7 @@ class NodeSpec(Fields):
 
 
 class NodeStatus(Fields):
-    allocatable: dict[str, str] = {}
+    allocatable: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Node(Object):

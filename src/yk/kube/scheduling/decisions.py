@@ -17,7 +17,8 @@ class Decisions:
 
     async def wait(self) -> None:
         """Until there is something to apply."""
-        self._taken.append(await self.feed.aget())
+        update = await self.feed.aget()  # `_taken` is replaced meanwhile
+        self._taken.append(update)
 
     def catch_up(self) -> None:
         """Within `service.batch()`. Afterwards the tasks and the engine agree."""
