@@ -12,13 +12,17 @@ rules:
   # What a placement depends on. deploy/shadow has the same.
   - apiGroups: [""]
     resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
+  # What a watch may not have told yet.
+  - apiGroups: [""]
+    resources: [namespaces, pods]
+    verbs: [get]
   # Binding, and saying why a pod waits.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -26,9 +30,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   # Placeholders, and the victims of preemption.
   - apiGroups: [""]
     resources: [pods]
@@ -36,7 +40,8 @@ rules:
   # Claims that wait for their first consumer.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
-    verbs: [patch, update]
+    verbs: [patch]
+  # The webhook's address and authorities.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [yunikorn-admission-controller-mutations]
@@ -68,14 +73,18 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [admission-controller-secrets]
-    verbs: [create, get, patch, update]
+    verbs: [create, get, patch]
   # The leader's label.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create, get, update]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [yk-yunikorn]  # yk-, and --scheduler-name
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -103,6 +103,7 @@ def test_expressions_are_re2s_between_commas():
         ("event.maxStreams", "-1", "from 0"),
         ("event.ringBufferCapacity", "10000001", "to 10000000"),
         ("log.level", "loud", "DEBUG"),
+        ("queues.yaml", queues("a").replace("default", "gpu"), "no partition 'default'"),
         (ACCESS + "bypassAuth", "yes", "true or false"),
         (ACCESS + "systemUsers", "(?=a)", "look-around"),
         (FILTERING + "processNamespaces", "^a$\n^b$", "commas"),

@@ -43,20 +43,20 @@ class Entries:
         room = MAX_UNZIPPED
         for key, packed in config_map.binary_data.items():
             if not key.lower().endswith(".gz"):
-                self._refuse(f"{name}/{key}", "binaryData holds only gzip files, under keys that end in '.gz'")
+                self.refuse(f"{name}/{key}", "binaryData holds only gzip files, under keys that end in '.gz'")
                 continue
             try:
                 content = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(room + 1)
                 room -= len(content)
                 if room < 0:
-                    self._refuse(f"{name}/{key}", f"unzipped, binaryData is over the limit of {MAX_UNZIPPED >> 20} MiB")
+                    self.refuse(f"{name}/{key}", f"unzipped, binaryData is over the limit of {MAX_UNZIPPED >> 20} MiB")
                     return
                 self.values[key[:-3]], self._sources[key[:-3]] = content.decode(), f"{name}/{key}"
             except (OSError, EOFError, zlib.error) as error:
-                self._refuse(f"{name}/{key}", f"cannot unzip it: {error}")
+                self.refuse(f"{name}/{key}", f"cannot unzip it: {error}")
                 return  # How much was unzipped is unknown, so going on could pass the limit many times over.
             except UnicodeDecodeError:
-                self._refuse(f"{name}/{key}", "this is not UTF-8 text; save it as UTF-8 before zipping it")
+                self.refuse(f"{name}/{key}", "this is not UTF-8 text; save it as UTF-8 before zipping it")
 
     def source(self, key: str) -> str:
         return self._sources.get(key, key)
@@ -69,7 +69,7 @@ class Entries:
         try:
             return parse(text)
         except ValueError as error:
-            self._refuse(self.source(key), f"cannot use {text[:80]!r}: {error}")
+            self.refuse(self.source(key), f"cannot use {text[:80]!r}: {error}")
             return default
 
     def patterns(self, key: str, default: str = "") -> Patterns:
@@ -89,7 +89,7 @@ class Entries:
         known = {name.lower(): name for name in sorted(self._known, reverse=True)}
         return next((known[name] for name in difflib.get_close_matches(key.lower(), known, 1, 0.8)), None)
 
-    def _refuse(self, source: str, message: str) -> None:
+    def refuse(self, source: str, message: str) -> None:
         self.problems.append(ConfigProblem(source, None, None, message))
 
 

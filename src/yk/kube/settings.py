@@ -138,9 +138,13 @@ class Settings:
 def _read_queues(entries: Entries, key: str) -> yk.Config:
     if key in entries.values:
         try:
-            return yk.Config.parse(entries.values[key], entries.source(key))
+            config = yk.Config.parse(entries.values[key], entries.source(key))
         except yk.ConfigError as error:
             entries.problems += error.problems
+        else:
+            if any(partition.name == "default" for partition in config.partitions):
+                return config
+            entries.refuse(entries.source(key), "there is no partition 'default', to which all nodes and pods belong")
     return yk.Config.default()
 
 

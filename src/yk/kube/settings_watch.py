@@ -12,7 +12,7 @@ from yk.kube.settings import CONFIGS, DEFAULTS, Settings
 
 
 class SettingsWatch:
-    """`current` is there once `loaded` is set. `on_change` is called for each reload that is accepted."""
+    """`current` is there once `loaded` is set. `on_change` gets each reload, and may refuse it by `ConfigError`."""
 
     current: Settings
 
@@ -58,12 +58,13 @@ class SettingsWatch:
                 logger().warning("a ConfigMap has changed, but service.enableConfigHotRefresh is off until a restart")
                 continue
             try:
-                self.current = await self._read(self.current)
+                settings = await self._read(self.current)
+                self._on_change(settings)
             except yk.ConfigError as error:
                 problems = [str(problem) for problem in error.problems]
                 logger().error("the configuration was refused, and the old one stays", problems=problems)
             else:
-                self._on_change(self.current)
+                self.current = settings
                 logger().info("the configuration was reloaded")
 
     async def _read(self, running: Settings | None) -> Settings:

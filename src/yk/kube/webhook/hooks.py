@@ -20,6 +20,7 @@ from yk.kube.webhook.user_info import CONTROLLER_MANAGER
 SERVICE = "yk-webhook"
 MUTATE = "/mutate"
 VALIDATE = "/validate-conf"
+TIMEOUT_S = 10
 
 _CREATING = "request.operation == 'CREATE'"
 
@@ -149,6 +150,6 @@ def _hook(name: str, rules: list[Document], failure_policy: str, condition: str)
         "namespaceSelector": {},
         "objectSelector": {},
         "sideEffects": "None",
-        "timeoutSeconds": 10,
+        "timeoutSeconds": TIMEOUT_S,
         "admissionReviewVersions": ["v1"],
     }

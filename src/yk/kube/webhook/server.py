@@ -3,6 +3,8 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 
 import msgspec
@@ -18,7 +20,7 @@ from yk.kube.objects.cluster import Namespace, PriorityClass
 from yk.kube.objects.meta import Meta
 from yk.kube.settings_watch import SettingsWatch
 from yk.kube.webhook.authorities import Schedule
-from yk.kube.webhook.hooks import MUTATE, VALIDATE, Address
+from yk.kube.webhook.hooks import MUTATE, TIMEOUT_S, VALIDATE, Address
 from yk.kube.webhook.mutation import Mutator
 from yk.kube.webhook.registration import Registration
 from yk.kube.webhook.review import Consent, RefusedError, Request, Review, encode_answer
@@ -26,7 +28,11 @@ from yk.kube.webhook.validation import review_config_map
 from yk.service.security import address_of
 
 MAX_REVIEW_BYTES = 16 * 2**20  # two versions of an object of up to 3 MiB, which JSON's escapes can swell
+_SMALL_BYTES = 2**18
+_LARGE_AT_ONCE = 4  # any pod can reach the port, and the memory is also the scheduler's
 _GRACE_S = 2.0
+
+Judge = Callable[[Request], Awaitable[Consent]]
 
 
 class Webhook:
@@ -53,13 +59,14 @@ class Webhook:
         self._namespaces = Informer(client, "/api/v1/namespaces", Namespace)
         self._priority_classes = Informer(client, "/apis/scheduling.k8s.io/v1/priorityclasses", PriorityClass)
         self._own_user = ""
-        self._validating = asyncio.Lock()  # a large configuration takes seconds and much memory
+        self._large_reviews = asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._validator = ThreadPoolExecutor(1, "yk-validate")  # a large configuration takes long, and much memory
 
     async def run(self) -> None:
         """Until cancelled. Raises `OSError` if it cannot listen."""
         app = web.Application(client_max_size=MAX_REVIEW_BYTES)
-        app.router.add_post(MUTATE, partial(_answer, self._mutate))
-        app.router.add_post(VALIDATE, partial(_answer, self._validate))
+        app.router.add_post(MUTATE, partial(self._serve, self._mutate))
+        app.router.add_post(VALIDATE, partial(self._serve, self._validate))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_GRACE_S, auto_decompress=False)
         with self._listen() as listener:
             await runner.setup()
@@ -80,6 +87,7 @@ class Webhook:
                 for watch in watches:
                     watch.cancel()
                 await runner.cleanup()
+                self._validator.shutdown(wait=False, cancel_futures=True)
 
     def _listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
@@ -124,17 +132,25 @@ class Webhook:
             return Namespace(Meta(name=name))
 
     async def _validate(self, request: Request) -> Consent:
-        async with self._validating:
-            return await asyncio.to_thread(review_config_map, request, self._namespace, self._settings.config_maps())
+        review = partial(review_config_map, request, self._namespace, self._settings.config_maps())
+        return await asyncio.get_running_loop().run_in_executor(self._validator, review)
+
+    async def _serve(self, judge: Judge, http: web.Request) -> web.Response:
+        size = MAX_REVIEW_BYTES if http.content_length is None else http.content_length
+        if http.content_type != "application/json":
+            raise web.HTTPUnsupportedMediaType(text="send application/json")
+        if size > MAX_REVIEW_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_REVIEW_BYTES, size)
+        try:
+            async with asyncio.timeout(TIMEOUT_S), self._large_reviews if size > _SMALL_BYTES else nullcontext():
+                return await _answer(judge, await http.read())
+        except (TimeoutError, ConnectionError):
+            raise web.HTTPRequestTimeout from None
 
 
-async def _answer(judge: Callable[[Request], Awaitable[Consent]], http: web.Request) -> web.Response:
-    if http.content_type != "application/json":
-        raise web.HTTPUnsupportedMediaType(text="send application/json")
-    if (http.content_length or 0) > MAX_REVIEW_BYTES:
-        raise web.HTTPRequestEntityTooLarge(MAX_REVIEW_BYTES, http.content_length or 0)
+async def _answer(judge: Judge, body: bytes) -> web.Response:
     try:
-        request = msgspec.json.decode(await http.read(), type=Review).request
+        request = msgspec.json.decode(body, type=Review).request
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise web.HTTPBadRequest(text=f"this is not an AdmissionReview: {error}") from None
     verdict: Consent | RefusedError
