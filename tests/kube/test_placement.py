@@ -8,6 +8,7 @@ from kube.storage import HOSTNAME, expression
 from yk.kube.placement import Placement, Unplaceable
 
 DB = {"matchLabels": {"app": "db"}}
+NOT_RED = {"matchExpressions": [expression("team", "NotIn", "red")]}
 LEAVING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
 
 
@@ -128,6 +129,7 @@ def test_host_ports(port, nodes):
         ({"labelSelector": DB, "namespaceSelector": {}}, "a1 a2 b1", "x"),
         ({"labelSelector": DB, "namespaceSelector": {"matchLabels": {"team": "red"}}}, "b1", "a1 a2 x"),
         ({"labelSelector": DB, "namespaceSelector": {"matchLabels": {"team": "blue"}}}, "", "a1 a2 b1 x"),
+        ({"labelSelector": DB, "namespaceSelector": NOT_RED}, "a1 a2", "b1 x"),
         ({"labelSelector": DB, "namespaceSelector": DB, "namespaces": ["default"]}, "a1 a2", "b1 x"),
         ({"labelSelector": {}}, "a1 a2", "b1 x"),
         ({}, "", "a1 a2 b1 x"),
