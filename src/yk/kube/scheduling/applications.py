@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import yk
+from yk import ApplicationState as State
 from yk.kube.caches import Caches
 from yk.kube.conventions import gangs, identity, keys
 from yk.kube.conventions.asks import time_ns
@@ -63,9 +64,7 @@ class Applications:
         if app := task.app:
             task.app = None
             del app.tasks[task.key]
-            # The engine completes only an application that has had an ask, and a half-made gang must not be revived.
-            unstarted = app.state in (None, yk.ApplicationState.NEW) or (app.gang and app.gang.phase is not Phase.OPEN)
-            if unstarted and not app.tasks:
+            if not app.tasks and not _will_complete(app):
                 self.remove(app)
 
     def retract(self, app: Application) -> None:
@@ -119,7 +118,7 @@ class Applications:
             except (yk.ApplicationRejectedError, yk.InvalidInputError) as error:
                 reason = reason or str(error)
             else:
-                app.state = yk.ApplicationState.NEW
+                app.state = State.NEW
                 return None
         return reason
 
@@ -151,6 +150,13 @@ class Applications:
             if not self._nodes.admits(gangs.total_size(groups)):
                 raise ValueError("it needs too many kinds of resource that no node offers")
             app.gang = Gang(groups, gangs.gang_policy(meta))
+
+
+def _will_complete(app: Application) -> bool:
+    """The engine completes only what has had an ask since it began or resumed. Nor may a half-made gang be revived."""
+    if app.gang:
+        return app.gang.phase is Phase.OPEN and app.state not in (None, State.NEW, State.ACCEPTED, State.RESUMING)
+    return app.state not in (None, State.NEW)
 
 
 def _gang_options(app: Application, gang: Gang) -> dict[str, Any]:

@@ -163,7 +163,7 @@ class Binder:
             logger().warning("a pod's volumes could not be bound", pod=pod.key, node=bind.node, error=str(error))
             self._events.post(pod.metadata, "Warning", "PodVolumesBindFailure", str(error))
             await asyncio.sleep(_FIRST_RETRY_S)
-            self._hand_back(bind, bar_node=True)
+            self._hand_back(bind)  # its claims may be tied to this very node by now
         else:
             self._ready.put_nowait(bind)
 
