@@ -169,7 +169,7 @@ async def disturb(cluster, rng):
         cluster.clock.advance(rng.choice([1, 3, 21, 31]))
     elif roll == 8 and rng.random() < 0.3:
         await cluster.start()
-    elif roll == 9 and (binding := sorted(cluster.term.tasks.binding, key=lambda task: task.key)):
+    elif roll == 9 and (binding := list(itertools.chain(*cluster.term.tasks.binding.values()))):
         cluster.recall(rng.choice(binding))
     elif roll == 10 and some:
         del cluster.pods[some["metadata"]["name"]]
@@ -235,6 +235,36 @@ def test_the_name_of_a_completed_application_starts_afresh():
         cluster.settle()
         application = cluster.service.scheduler.application("nightly")
         assert (application.state, application.queue, application.user) == ("Running", "root.batch", "sue")
+
+    asyncio.run(history())
+
+
+def test_a_rejection_spares_the_pods_of_the_application_that_ask_for_another_queue():
+    async def history():
+        cluster = Cluster()
+        cluster.add_node("n1", 4)
+        for name, queue in {"a": "private", "b": "nowhere", "c": "private", "d": "batch"}.items():
+            cluster.add_pod(pod(name, queue=f"root.{queue}", annotations=user_info("eve", "guests")))
+        await cluster.start()
+        cluster.settle()
+        outcomes = [each["status"].get("reason") or each["spec"]["nodeName"] for each in cluster.pods.values()]
+        assert outcomes == ["ApplicationRejected"] * 3 + ["n1"]
+
+    asyncio.run(history())
+
+
+def test_a_placement_is_recalled_only_if_another_scheduler_overfills_its_node():
+    async def history():
+        cluster = Cluster()
+        cluster.add_node("n1", 4)
+        cluster.add_pod(pod("ours", 2))
+        await cluster.start()
+        cluster.turn()
+        (task,) = cluster.term.tasks.by_key.values()
+        for name, stage in {"fits": Stage.BINDING, "overfills": Stage.PENDING}.items():
+            cluster.add_pod(pod(name, 2, scheduler="other", nodeName="n1"))
+            cluster.turn()
+            assert (task.stage, len(cluster.due)) == (stage, 1)
 
     asyncio.run(history())
 

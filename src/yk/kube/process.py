@@ -149,7 +149,9 @@ class _Replica:
             self._shadow = Shadow(service)
             app.include_router(shadow_routes(self._shadow))
         metrics.LEADER.set_function(self._is_scheduling)
-        metrics.BINDING.set_function(lambda: len(term.tasks.binding) if (term := self._term) else 0)
+        metrics.BINDING.set_function(
+            lambda: sum(map(len, list(term.tasks.binding.values()))) if (term := self._term) else 0
+        )
         web = WebServer(app, options.host, options.port, security=options.security, open_paths=probes)
         threads.callback(web.close)
         if options.journal:  # only now, so that a start that fails pushes no earlier journal aside
@@ -208,12 +210,8 @@ class _Replica:
 
     def _reload(self, settings: Settings) -> None:
         """Raises `ConfigError`, and then changes nothing."""
-        service, names = self._service, [partition.name for partition in settings.config.partitions]
-        if settings.config.text != service.scheduler.config.text:
-            if service.name != ("default" if "default" in names else names[0]):
-                message = f"the pods are in the partition {service.name!r}, and another one needs a restart"
-                raise yk.ConfigError([yk.ConfigProblem("queues", None, None, message)])
-            service.reload(settings.config)
+        if settings.config.text != self._service.scheduler.config.text:
+            self._service.reload(settings.config)
         self._apply(settings)
 
     def _apply(self, settings: Settings) -> None:

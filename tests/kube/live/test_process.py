@@ -18,8 +18,10 @@ from kube.live.workloads import (
     why_waiting,
 )
 
+from yk.service import Service
 
-def test_a_restart_rebuilds_everything_from_the_api_server(api, configure, start_yk):
+
+def test_a_restart_rebuilds_everything_from_the_api_server(api, configure, start_yk, tmp_path):
     def member(name):
         return pod(name, 1, app="whole", queue="root.batch", annotations={"yk.min-members": "2"})
 
@@ -53,7 +55,7 @@ def test_a_restart_rebuilds_everything_from_the_api_server(api, configure, start
     api.create(pod("overdue", 1, app="overdue", queue="root.batch", annotations=overdue))
     configure({"queues.yaml": QUEUES.replace("name: private", "name: renamed")})
     time.sleep(1)  # so that the timeout has passed
-    yk = start_yk()
+    yk = start_yk("--journal", tmp_path / "journal.jsonl")
 
     assert application(yk, "homeless")["queueName"] == "root.@recovery@"
     assert allocated(yk, "kept") == {"kept": "n1"}
@@ -67,6 +69,12 @@ def test_a_restart_rebuilds_everything_from_the_api_server(api, configure, start
     api.patch("Node", "gangs", {"status": {"allocatable": {"cpu": "3"}}}, subresource="status")
     api.wait_bound("driver")
     assert len(placeholders(api)) == 2
+
+    yk.stop()
+    replayed = Service.load(tmp_path / "journal.jsonl").scheduler.snapshot().asks
+    unfinished = [each for each in api.list("Pod") if each["status"]["phase"] == "Pending"]
+    placed = {each["metadata"]["uid"]: each["spec"].get("nodeName") for each in unfinished}
+    assert {ask.key: ask.node for ask in replayed} == placed
 
 
 def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, configure, start_yk):

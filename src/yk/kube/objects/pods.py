@@ -11,8 +11,10 @@ from yk.kube.objects.placement import (
     TopologySpreadConstraint,
     Volume,
 )
+from yk.kube.objects.sharing import Sharer
 
 _CONDITIONS_READ = frozenset(("PodScheduled", "PodResizePending"))
+_metas, _specs, _affinities, _statuses = Sharer(), Sharer(), Sharer(), Sharer()
 
 
 class Named(Value, frozen=True):
@@ -73,13 +75,27 @@ class PodStatus(Fields):
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
 
-    def __post_init__(self) -> None:
-        self.conditions = tuple([each for each in self.conditions if each.type in _CONDITIONS_READ])
-
 
 class Pod(Object):
+    """Never change one: the pods of a template share their equal parts, which halves what a large cluster takes."""
+
     spec: PodSpec
     status: PodStatus = msgspec.field(default_factory=PodStatus)
+
+    def __post_init__(self) -> None:
+        meta, spec, status = self.metadata, self.spec, self.status
+        meta.namespace, meta.owner_references, meta.annotations = _metas(
+            (meta.namespace, meta.owner_references, meta.annotations)
+        )
+        spec.scheduler_name, spec.preemption_policy, spec.containers, spec.init_containers, spec.tolerations = _specs(
+            (spec.scheduler_name, spec.preemption_policy, spec.containers, spec.init_containers, spec.tolerations)
+        )
+        if spec.affinity or spec.node_selector:
+            spec.affinity, spec.node_selector = _affinities((spec.affinity, spec.node_selector))
+        conditions = tuple([each for each in status.conditions if each.type in _CONDITIONS_READ])
+        status.phase, status.conditions, status.container_statuses, status.init_container_statuses = _statuses(
+            (status.phase, conditions, status.container_statuses, status.init_container_statuses)
+        )
 
     @property
     def finished(self) -> bool:

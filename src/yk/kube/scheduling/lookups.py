@@ -18,7 +18,7 @@ class Lookups:
     def __init__(self, service: Service, wake: Callable[[], None]) -> None:
         self.answers: dict[str, yk.GroupLookup] = {}
         self._service, self._wake = service, wake
-        self._under_way: dict[str, tuple[asyncio.Future[yk.GroupLookup], set[Task]]] = {}
+        self._under_way: dict[str, tuple[asyncio.Future[yk.GroupLookup], dict[Task, None]]] = {}
 
     def is_ready(self, user: User, task: Task) -> bool:
         """If not, `collect` gives the task back once it is."""
@@ -27,14 +27,14 @@ class Lookups:
         if user.name not in self._under_way:
             future = asyncio.get_running_loop().run_in_executor(_THREADS, self._look_up, user.name)
             future.add_done_callback(lambda _: self._wake())
-            self._under_way[user.name] = future, set()
-        self._under_way[user.name][1].add(task)
+            self._under_way[user.name] = future, {}
+        self._under_way[user.name][1][task] = None
         return False
 
     def collect(self) -> list[Task]:
         done = {name: self._under_way.pop(name) for name, (future, _) in list(self._under_way.items()) if future.done()}
         self.answers = {name: future.result() for name, (future, _) in done.items()}
-        return [task for _, tasks in done.values() for task in tasks]
+        return [task for _, tasks in done.values() for task in tasks if task.app is None]
 
     async def prefetch(self, tasks: Iterable[Task]) -> None:
         if self._has_resolver():

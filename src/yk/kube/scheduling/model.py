@@ -40,6 +40,7 @@ class Task:
     description: Description | None = None  # likewise, until it is RUNNING
     group: str | None = None
     placeholder: bool = False
+    outlived_rejection: bool = False
     deleting: bool = False
     evicted: bool = False  # the engine asked for that, and waits for word that it has gone
 

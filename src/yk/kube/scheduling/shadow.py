@@ -93,7 +93,7 @@ class Shadow:
     def _compare(self, bound: Pod) -> None:
         """The other scheduler is often quicker, so yk is first given its turn, on the cluster as it was."""
         term, key = self._term, bound.metadata.uid
-        if not term.has_taken_in or not term.is_ours(bound):
+        if not term.has_taken_in or not term.follower.is_ours(bound):
             return
         task = term.tasks.by_key.get(key)
         if task is None or task.stage is not Stage.BINDING:

@@ -19,26 +19,32 @@ class Tasks:
     def __init__(self, caches: Caches, apps: Applications, asks: Asks, actions: Actions) -> None:
         self.by_key: dict[str, Task] = {}
         self.on_node: defaultdict[str, set[Task]] = defaultdict(set)  # bound ones, whether or not the node is known
-        self.binding: set[Task] = set()
+        self.binding: dict[str, dict[Task, None]] = {}  # by node
         self.unsettled: dict[Task, None] = {}  # OUTSIDE, and to be looked at in this round
-        self.stalled: set[Task] = set()  # OUTSIDE until a namespace or a kind of resource appears
+        self.stalled: dict[Task, None] = {}  # OUTSIDE until a namespace or a kind of resource appears
         self.touched: dict[Application, None] = {}  # gangs to be looked at in this round
         self._placement, self._apps, self._asks, self._actions = caches.placement, apps, asks, actions
 
     def unsettle(self, tasks: Iterable[Task]) -> None:
         self.unsettled.update((task, None) for task in tasks if task.stage is Stage.OUTSIDE)
 
+    def wake_stalled(self) -> None:
+        stalled, self.stalled = self.stalled, {}
+        self.unsettle(stalled)
+
     def touch(self, app: Application | None) -> None:
         if app and app.gang:
             self.touched[app] = None
 
     def move(self, task: Task, stage: Stage, node: str = "") -> None:
-        """The one place where a stage changes."""
-        before, task.stage, task.node = task.stage, stage, node
-        if before is Stage.BINDING:
-            self.binding.remove(task)
+        """Tells the actions, which start or stop their work for the task."""
+        if task.stage is Stage.BINDING:
+            del self.binding[task.node][task]
+            if not self.binding[task.node]:
+                del self.binding[task.node]
+        task.stage, task.node = stage, node
         if stage is Stage.BINDING:
-            self.binding.add(task)
+            self.binding.setdefault(node, {})[task] = None
             self._actions.bind(task)
         elif task.ours:
             self._actions.forget(task)
@@ -137,6 +143,7 @@ class Tasks:
         for other in self._apps.remove(app):
             meta = other.pod.metadata
             if not (is_gang or other is task or asked == (identity.queue_name(meta), identity.user_of(meta))):
+                other.outlived_rejection = True
                 self.unsettle([other])
             elif other.pod.spec.node_name:
                 other.ours = False
@@ -148,14 +155,14 @@ class Tasks:
     def _doom(self, task: Task) -> None:
         self.touch(task.app)
         self._apps.leave(task)
-        self.stalled.discard(task)
+        self.stalled.pop(task, None)
         task.stage = Stage.DOOMED
 
     def _hold(self, task: Task, error: Exception) -> None:
         if isinstance(error, Unplaceable):
             self._actions.hold(task, error.reason, error.message)
         else:
-            self.stalled.add(task)
+            self.stalled[task] = None
             self._actions.hold(task, "Unsupported", f"The pod cannot be scheduled: {error}")
 
     def _refuse(self, task: Task, reason: str) -> None:
