@@ -136,6 +136,19 @@ def scarce_selectors(scale, rng):
             yield SCHEDULE
 
 
+def neighbours(scale, rng):
+    """Each job spreads over the zones, and keeps its tasks on nodes of their own."""
+    yield config([{"name": "batch"}])
+    for i, line in enumerate(mixed_nodes(int(5000 * scale), rng)):
+        yield {**line, "labels": {"zone": f"z{i % 3}"}}
+    for j in range(int(2000 * scale)):
+        own = {"type": "Match", "label": "job", "op": "In", "values": [str(j)]}
+        rules = [{"type": "Spread", "tasks": own, "across": "zone"}, {"type": "Apart", "tasks": own, "across": ""}]
+        traits = {"labels": {"job": str(j)}, "constraints": {"rules": rules}}
+        yield from job(f"job{j}", "root.batch", [spark_shape(rng)] * 50, **traits)
+    yield SCHEDULE
+
+
 CLIFFS = {
     shape.__name__: shape
     for shape in (
@@ -149,5 +162,6 @@ CLIFFS = {
         aged_backlog,
         starved_queues,
         scarce_selectors,
+        neighbours,
     )
 }

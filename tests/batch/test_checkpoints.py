@@ -13,9 +13,12 @@ from batch.states import Copy
 from support import SECOND, config, config_text, partition, placements, queue
 
 import yk
+from yk.constraints import NODE, Apart, Attach, Match, OnNodes, Spread, Together
 
 # `busy().checkpoint()`, as version 1 wrote it. Journals hold such bytes, so never write this file again.
 STORED = Path(__file__).with_name("version-1.checkpoint")
+# The same for `constrained().checkpoint()` and version 2.
+STORED_WITH_RULES = STORED.with_name("version-2.checkpoint")
 
 
 def busy():
@@ -34,6 +37,20 @@ def busy():
     cluster.job("g", 2, 2, may_preempt=True)
     cluster.job("big", 1, 1, queue="root.c", estimate_s=50, node_selector={"zone": "x"})
     cluster.job("wide", 3, queue="root.b", node_selector={"zone": "x"})
+    cluster.step(30)
+    return cluster
+
+
+def constrained():
+    cluster = Batch(nodes={})
+    cluster.add_node("n1", {"vcore": 4}, labels={"zone": "x", "disks": "1"})
+    cluster.add_node("n2", {"vcore": 4}, labels={"zone": "y", "taint:gpu": ""})
+    db, web = Match("role", "In", ("db",)), Match("role", "In", ("web",))
+    guarded = yk.Constraints((Apart(web, NODE),))
+    cluster.add_foreign("db", "n1", {"vcore": 1}, labels={"role": "db", "disk": ["d1"]}, constraints=guarded)
+    rules = OnNodes(Match("taint:", "Only")), Together(db, ("zone",)), Spread(web, "zone"), Attach("disk", "disks")
+    cluster.app("x")
+    cluster.ask("x-0", "x-1", labels={"role": "web", "disk": "d1"}, constraints=yk.Constraints(rules))
     cluster.step(30)
     return cluster
 
@@ -65,6 +82,16 @@ def test_a_checkpoint_of_version_1_still_loads():
     assert scheduler.reservations() == [yk.Reservation("wide", "wide-0", "n2")]
     assert scheduler.explain("big", "big-0").expected_start_ns == 100 * SECOND
     assert carry_on(scheduler) == {"swap-0": "n2", "g-0": "n1", "g-1": "n1"}
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_labels_and_constraints_are_restored(stored):
+    scheduler = restore(STORED_WITH_RULES.read_bytes() if stored else constrained().checkpoint(), strict=True)
+    scheduler.audit()
+    assert scheduler.explain("x", "x-0").nodes.ruled_out == {"another task's anti-affinity": 1, "node filter": 1}
+    scheduler.constrain(None, "db", labels={"role": "db", "disk": "d1"})
+    assert placements(scheduler.schedule()) == {"x-0": "n1"}
+    assert scheduler.explain("x", "x-1").nodes.ruled_out == {"spread": 1, "node filter": 1}
 
 
 def test_timers_and_the_sequence_of_decisions_carry_on():

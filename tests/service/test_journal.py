@@ -11,6 +11,7 @@ from service import journals
 from service.rpc_client import CONFIG
 
 import yk
+from yk.constraints import NODE, AllOf, AnyOf, Apart, Match, OnNodes, Spread
 from yk.replay import ScenarioError, read_runs
 from yk.service import Journal, Service, journal
 from yk.service.rest.health import HealthChecks
@@ -51,6 +52,13 @@ def use_every_input(service):
     service.add_asks("a", ["k1", "k2", None, "k3"], CORE, priority=np.array([1, 2, 3, 4]), node=[None, None, None, ""])
     service.step()
     service.hand_back("a", "k1", bar_node=True)
+    apart = yk.Constraints((Apart(Match("role", "In", (np.str_("db"),)), "zone"), Spread(AllOf(), NODE, np.int64(2))))
+    service.add_foreign("db", "n1", {"memory": 1}, labels={"role": {"db"}})
+    service.add_asks("a", ["c0", "c1"], {"memory": 1}, labels={"role": "web"}, constraints=[apart, "apart"])
+    service.add_ask("a", "c2", {"memory": 1}, constraints=yk.Constraints((OnNodes(AnyOf()),)))
+    service.step()
+    service.constrain(None, "db", labels={"role": "cache"})
+    service.constrain("a", "c2", constraints=apart)
     service.release_foreign("f1")
     service.undrain_node("n3")
     service.add_asks("g", list("pqr"), CORE, placeholder=True, task_group="t")

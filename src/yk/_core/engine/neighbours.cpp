@@ -31,7 +31,10 @@ void Neighbours::count_node(const Node& node, Sign sign) {
     for (auto& [_, domains] : domains_) {
         const auto domain = domains.nodes->includes(node) ? domain_of(node, domains.across) : std::nullopt;
         if (!domain || domains.sizes.add(*domain, sign) != (sign == kCharge)) continue;
-        for (Census* census : domains.censuses) open(*census);
+        for (Census* census : domains.censuses) {
+            ++census->easings;
+            open(*census);
+        }
     }
 }
 
@@ -59,6 +62,7 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
         entry = rules_.try_emplace(std::string(text)).first;
         Rules& rules = entry->second;
         Words words(rules.text = entry->first);
+        rules.serial = ++serials_;
         rules.use_drained = words.number();
         while (!words.rest().empty()) {
             const Rule& rule = rules.list.emplace_back(read_rule(words));
@@ -107,6 +111,7 @@ Census& Neighbours::acquire_census(Census::Kind kind, const Filter& tasks, std::
                          ? **known
                          : *crowd.censuses.emplace_back(new Census{kind, &crowd, std::string(across), domains});
     if (census.holders++ > 0) return census;
+    census.serial = ++serials_;
     if (domains) domains->censuses.insert(&census);
     if (kind == Census::kGuard) {
         ++crowd.guards;

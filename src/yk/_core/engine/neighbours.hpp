@@ -38,6 +38,7 @@ class Neighbours {
     Selectors& selectors_;
     Openings& openings_;
     const std::map<std::string_view, Node*>& nodes_;
+    uint64_t serials_ = 0;
     Crowds crowds_;
     ByText<Rules> rules_;
     std::map<std::pair<const Selector*, std::string>, Domains> domains_;

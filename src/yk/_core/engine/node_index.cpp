@@ -38,6 +38,7 @@ void NodeIndex::reset() {
     columns_ = resources_.count();
     blocks_.clear();
     spare_blocks_.clear();
+    shapes_among_neighbours_.clear();
     shapes_.clear();
     shapes_.resize(kShapes);
     root_ = &new_block(true);

@@ -65,12 +65,15 @@ class NodeIndex {
     bool holds(const Node& node) const;
 
   private:
-    // Asks of one size and selector share a shape. No node before `rank` fits it, unless inserted after `changed`.
+    // Asks of one size, selector and state of their neighbours share a shape. No node before `rank` fits it, unless
+    // inserted after `changed`.
     struct Shape {
         Amount size;
         uint64_t selector = 0;
+        std::vector<uint64_t> neighbours;
         Rank rank = 0;
         uint64_t changed = 0;
+        uint64_t unreservable = 0;  // no node up to this insertion could be reserved
     };
     struct Search {
         const Ask* ask;
@@ -85,6 +88,7 @@ class NodeIndex {
         Row size;
         Node* best;
         double misfit;
+        uint64_t changed;
     };
 
     NodeBlock& new_block(bool is_leaf);
@@ -96,7 +100,7 @@ class NodeIndex {
     static uint64_t selector_bits_of(const NodeBlock& block);
     Amount largest_room(NodeBlock& block) const;
 
-    Shape& shape_of(Row size, const Selector* selector);
+    Shape& shape_of(Row size, const Ask& ask);
     std::span<const Need> needs_of(Row size);
     Node* search(NodeBlock& block, Rank end, const Search& query);
     void refresh_bounds(NodeBlock& leaf) const;
@@ -113,7 +117,10 @@ class NodeIndex {
     std::vector<std::unique_ptr<NodeBlock>> blocks_;
     std::vector<NodeBlock*> spare_blocks_;
     std::vector<std::unique_ptr<Shape>> shapes_;  // a cache, by hash
+    // Among neighbours a lost shape costs a test of every node, so those do not compete for places.
+    std::unordered_map<uint64_t, std::unique_ptr<Shape>> shapes_among_neighbours_;
     std::array<Need, kMaxResources> needs_;
+    std::vector<uint64_t> neighbours_;
 };
 
 }  // namespace yk

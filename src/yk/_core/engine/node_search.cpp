@@ -20,17 +20,22 @@ std::span<const Need> NodeIndex::needs_of(Row size) {
     return {needs_.data(), count};
 }
 
-NodeIndex::Shape& NodeIndex::shape_of(Row size, const Selector* selector) {
-    const uint64_t serial = selector ? selector->serial : 0;
-    uint64_t hash = serial;
+NodeIndex::Shape& NodeIndex::shape_of(Row size, const Ask& ask) {
+    const uint64_t serial = ask.selector() ? ask.selector()->serial : 0;
+    neighbours_.clear();
+    uint64_t hash = serial + (minds_neighbours(ask) ? describe_neighbours(ask, neighbours_) << 8 : 0);
     for (size_t r = 0; r < columns_; ++r)
         hash = (std::rotl(hash, 29) ^ static_cast<uint64_t>(size[r])) * 0x9E3779B97F4A7C15u;
-    std::unique_ptr<Shape>& shape = shapes_[(hash >> 48) & (shapes_.size() - 1)];
+    constexpr size_t kShapesAmongNeighbours = 65'536;
+    if (shapes_among_neighbours_.size() == kShapesAmongNeighbours) shapes_among_neighbours_.clear();
+    std::unique_ptr<Shape>& shape =
+        neighbours_.empty() ? shapes_[(hash >> 48) & (shapes_.size() - 1)] : shapes_among_neighbours_[hash];
     if (!shape) shape = std::make_unique<Shape>();
-    if (shape->selector != serial || !std::ranges::equal(Row(shape->size), size)) {
+    if (shape->selector != serial || shape->neighbours != neighbours_ || !std::ranges::equal(Row(shape->size), size)) {
         shape->size.assign(size);
         shape->selector = serial;
-        shape->rank = 0;
+        shape->neighbours = neighbours_;
+        shape->rank = shape->unreservable = 0;
     }
     return *shape;
 }
@@ -73,10 +78,10 @@ Node* NodeIndex::find(const Ask& ask, Row size) {
     Node* first = coming(0);
     if (!first || (fits(size, free_[first->slot]) && suits(ask, *first))) return first;
 
-    Shape& shape = shape_of(size, ask.selector());
+    Shape& shape = shape_of(size, ask);
     const Search query{ask.constraints ? &ask : nullptr, needs_of(size), selector_bit(ask), shape.rank, shape.changed};
     Node* found = search(*root_, kLastRank, query);
-    if (!ask.names_nodes() && !minds_neighbours(ask)) {
+    if (!ask.names_nodes()) {
         shape.rank = found ? found->rank : kLastRank;
         shape.changed = insertions_;
     }
@@ -128,7 +133,7 @@ void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
     if (!block.is_leaf) {
         const uint64_t bit = selector_bit(*query.ask);
         for (unsigned i = 0; i < kBlockSize && block.live >> i && query.misfit > 0; ++i) {
-            if (!(block.selector_bits[i] & bit)) continue;
+            if (!(block.selector_bits[i] & bit) || (query.changed && block.changed[i] <= query.changed)) continue;
             search_to_reserve(block.child(i), query);
             if (bit != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(block.child(i));
         }
@@ -150,8 +155,11 @@ void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
 }
 
 Node* NodeIndex::find_to_reserve(const Ask& ask, Row size) {
-    Reserving query{&ask, size, nullptr, std::numeric_limits<double>::infinity()};
+    // The blocks know nothing of neighbours, so without this each ask that they refuse would try every node.
+    Shape* shape = minds_neighbours(ask) && !ask.names_nodes() ? &shape_of(size, ask) : nullptr;
+    Reserving query{&ask, size, nullptr, std::numeric_limits<double>::infinity(), shape ? shape->unreservable : 0};
     search_to_reserve(*root_, query);
+    if (shape && !query.best) shape->unreservable = insertions_;
     return query.best;
 }
 

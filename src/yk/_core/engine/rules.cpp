@@ -59,6 +59,14 @@ bool can_attach(const Rule& rule, const Ask& ask, const Node& node) {
     return added == 0 || attached + added <= *limit;
 }
 
+uint64_t hash_attachments(const Ask& ask, const Census& census) {
+    uint64_t hash = 0;
+    for (const auto& [name, value] : task_labels(ask.constraints->labels)) {
+        if (name == census.across) hash = hash * 31 + TextHash{}(value);
+    }
+    return hash;
+}
+
 bool holds(const Rule& rule, const Ask& ask, const Node& node) {
     switch (rule.censuses[0]->kind) {
         case Census::kTogether:
@@ -118,7 +126,7 @@ int64_t Counts::add(std::string_view name, Sign sign) {
 }
 
 // A task that has yet to start is company for nobody, and one that is going no longer weighs on a spread.
-bool Census::count(const Ask& task, Presence presence, Sign sign) {
+bool Census::tally(const Ask& task, Presence presence, Sign sign) {
     const Node* node = presence.node;
     if (!node || (kind == kTogether && presence.stage == Stage::kArriving)) return false;
     if (kind == kSpread && (presence.stage == Stage::kLeaving || !domains->nodes->includes(*node))) return false;
@@ -151,6 +159,26 @@ std::string_view refusing_rule(const Ask& ask, const Node& node) {
     std::string_view first;
     any_refusal(ask, node, [&](const Census&, std::string_view name) { return first = name, true; });
     return first;
+}
+
+uint64_t describe_neighbours(const Ask& ask, std::vector<uint64_t>& state) {
+    uint64_t hash = 0;
+    const auto add_identity = [&](uint64_t number) { hash = (hash + state.emplace_back(number)) * 0x100000001B3u; };
+    add_identity(ask.rules() ? ask.rules()->serial : 0);
+    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
+        for (const Census* census : ask.rules()->list[i].censuses) {
+            add_identity(census->kind == Census::kAttach ? hash_attachments(ask, *census) : is_member(ask, *census));
+            state.push_back(census->easings);
+        }
+    }
+    for (const Crowd* crowd : ask.constraints->crowds) {
+        for (const auto& census : crowd->censuses) {
+            if (census->kind != Census::kGuard) continue;
+            add_identity(census->serial);
+            state.push_back(census->easings);
+        }
+    }
+    return hash;
 }
 
 bool stands_in_way(const Ask& other, const Ask& ask, const Node& node) {

@@ -49,7 +49,12 @@ struct Census {
     };
 
     // True if a task that it refused may now pass.
-    bool count(const Ask& task, Presence presence, Sign sign);
+    bool count(const Ask& task, Presence presence, Sign sign) {
+        const bool eased = tally(task, presence, sign);
+        easings += eased;
+        return eased;
+    }
+    bool tally(const Ask& task, Presence presence, Sign sign);
     int64_t emptiest() const {
         return counts.size() < domains->sizes.size() || levels.empty() ? 0 : levels.begin()->first;
     }
@@ -63,6 +68,7 @@ struct Census {
     Gate gate{nullptr, Gate::kNeighbours};
     mutable bool has_refused = false;  // since its gate last opened; only then is it worth waiting at
     uint32_t holders = 0;
+    uint64_t serial = 0, easings = 0;
 };
 
 // The tasks, in any state, whose labels pass a filter.
@@ -88,6 +94,7 @@ struct Rules {
     std::vector<Rule> list;
     std::string node_filters;  // these go into each ask's selector
     bool use_drained = false, about_neighbours = false;
+    uint64_t serial = 0;  // never reused
     uint32_t holders = 0;
 };
 
@@ -96,6 +103,10 @@ std::optional<std::string_view> domain_of(const Node& node, std::string_view acr
 // The name of the first rule, its own or a neighbour's, that keeps the ask off the node. Empty if none does.
 std::string_view refusing_rule(const Ask& ask, const Node& node);
 bool neighbours_allow(const Ask& ask, const Node& node);
+
+// Fills `state` so that, while it stays the same, neighbours that refused a node still do. Returns a hash that asks
+// with the same rules about the same tasks share.
+uint64_t describe_neighbours(const Ask& ask, std::vector<uint64_t>& state);
 
 // Would the going of `other` bring the node nearer to suiting the ask?
 bool stands_in_way(const Ask& other, const Ask& ask, const Node& node);
