@@ -26,7 +26,7 @@ _WRITERS = 4
 _SURVEY_REST = 20  # times as long as a survey took, so that a large backlog is surveyed less often
 _EXPLAIN_REST = 4 * _WRITERS  # likewise: explaining holds the engine for at most a quarter of the time
 _LONGEST_REWORD_S = 600.0
-_RETRY_S = 2.0
+_RETRY_S = 5.0
 
 
 class Pace(NamedTuple):
@@ -207,7 +207,7 @@ class PendingReporter:
 
     def _put_off(self, waiter: _Waiter, error: KubeError) -> None:
         status = error.status if isinstance(error, ApiError) else -1
-        waiter.due = time.monotonic() + (_LONGEST_REWORD_S / 10 if status in (400, 403, 422) else _RETRY_S)
+        waiter.due = time.monotonic() + _RETRY_S
         if status not in (404, self._last_failure) and not isinstance(error, WriteRefusedError):
             logger().warning("cannot tell a pod why it waits", pod=waiter.pod.key, error=str(error))
             self._last_failure = status

@@ -93,7 +93,7 @@ def test_a_watch_takes_up_a_new_token_file_after_a_401(control_plane, tmp_path, 
             with pytest.raises(ApiError, match="401"):
                 await client.get(NODES)
             token.write_text(control_plane.token_for("yk") + "\n")
-            lines = client.stream(path_to("namespaces"), {"watch": "true", "resourceVersion": "0"})
+            lines = client.watch(path_to("namespaces"), {"resourceVersion": "0"})
             assert (await anext(lines)).startswith(b'{"type":"ADDED"')
             await lines.aclose()
 

@@ -33,7 +33,7 @@ class Follower:
         get = client.get
 
         async def counting_get(path, query, **options):
-            self.lists += "continue" not in query
+            self.lists += "continue" not in query and query["limit"] > 1
             return await get(path, query=query, **options)
 
         client.get = counting_get
@@ -139,6 +139,26 @@ def test_refresh_sees_what_a_stalled_watch_has_not_brought(control_plane, api):
             assert seen.lists == 2
             api.create(pod("later"))
             await until(lambda: "later" in seen.names())
+
+    asyncio.run(scenario())
+
+
+def test_a_large_store_is_refreshed_by_its_watch_if_that_proves_it_has_caught_up(control_plane, api):
+    async def scenario():
+        api.create_all(pod(f"p{i}") for i in range(41))
+        async with following(control_plane, api, page_size=2) as (seen, relay):
+            api.create(pod("watched"))
+            await until(lambda: "watched" in seen.names())
+            relay.stall()
+            api.create(pod("missed"))
+            await asyncio.wait_for(seen.informer.refresh(), 60)
+            assert "missed" in seen.names()
+            assert seen.lists == 2
+            async with running(seen.informer.refresh()) as refresh:
+                while not refresh.done():
+                    api.patch("Pod", "p0", {"metadata": {"labels": {"changes": str(len(seen.changes))}}})
+                    await asyncio.sleep(0.02)
+            assert seen.lists == 2
 
     asyncio.run(scenario())
 

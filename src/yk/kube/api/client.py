@@ -27,8 +27,9 @@ TIMEOUT_S = 30.0
 _ATTEMPTS = 10  # of a request that the server turns away for now
 _LONGEST_RETRY_AFTER_S = 300
 _PATIENCE_S = 0.5
-# The server sends a bookmark each minute, so a longer silence is taken for a dead connection.
-_WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=90)
+# The server is asked to end each watch by then, so that a longer silence can only be a dead connection.
+_WATCH_S = 50
+_WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=_WATCH_S + 10)
 _NO_TIMEOUT = aiohttp.ClientTimeout()
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # a TimeoutError is an OSError
 
@@ -125,9 +126,9 @@ class Client:
                 return await self._exchange(method, path, data, content_type, timeout_s, lane, guarded)
         return await self._exchange(method, path, data, content_type, timeout_s, lane, guarded)
 
-    async def stream(self, path: str, query: Mapping[str, str | int]) -> AsyncGenerator[bytes, None]:
-        """A watch, as runs of whole lines."""
-        path += f"?{urlencode(query)}"
+    async def watch(self, path: str, query: Mapping[str, str | int]) -> AsyncGenerator[bytes, None]:
+        """A watch, as runs of whole lines. It ends within a minute."""
+        path += f"?{urlencode(query)}&watch=true&timeoutSeconds={random.randint(_WATCH_S // 2, _WATCH_S)}"
         retries = _Retries(self._credentials)
         while True:
             access = self._credentials.current()

@@ -1,10 +1,9 @@
 """A cache of one kind of object, which lists it and then follows its watch."""
 
 import asyncio
-import random
 import time
 from collections.abc import Callable, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Generic
 
 from yk._log import logger
@@ -17,6 +16,8 @@ PAGE_SIZE = 500
 _LIST_TIMEOUT_S = 60.0
 _VERSION_UNUSABLE = (410, 504)  # older than the server remembers, or newer than it has seen
 _HEALTHY_WATCH_S = 1.0
+_CHEAP_PAGES = 20
+_CATCH_UP_S = 2.0
 
 
 class Informer(Generic[T]):
@@ -51,33 +52,36 @@ class Informer(Generic[T]):
     async def run(self) -> None:
         """Until cancelled. No failure of the API server ends it."""
         backoff = Backoff(0.1, 2.0)
-        last_failure = ""
+        last_failure = None
         while True:
             started = time.monotonic()
             try:
                 if self._refreshes or not self._version:
                     await self._list()
-                    last_failure = ""
+                    last_failure = None
                     continue
                 await self._watch()
             except KubeError as error:
-                if isinstance(error, ApiError) and error.status in _VERSION_UNUSABLE:
+                status = error.status if isinstance(error, ApiError) else 0
+                if status in _VERSION_UNUSABLE:
                     logger().info("listing again", path=self.path, reason=str(error))
                     self._version = ""
-                elif str(error) != last_failure:
+                elif status != last_failure:
                     logger().warning("cannot follow the API server; retrying", path=self.path, error=str(error))
-                    last_failure = str(error)
+                    last_failure = status
             if self._version and (self._refreshes or time.monotonic() - started > _HEALTHY_WATCH_S):
                 backoff.reset()
-                last_failure = ""
+                last_failure = None
             else:
                 await backoff.wait()
 
     async def refresh(self) -> None:
         """Returns once the store is at least as fresh as at this call, and needs `run()` to be running.
 
-        It costs a list: a quiet watch gives no proof that it has caught up.
+        A large store is usually a busy one, whose watch soon proves that it has caught up. Otherwise it takes a list.
         """
+        if len(self.store) > _CHEAP_PAGES * self._page_size and await self._watch_catches_up():
+            return
         done = asyncio.get_running_loop().create_future()
         self._refreshes.append(done)
         if self._watch_interrupt and not self._watch_interrupt.expired():
@@ -90,6 +94,16 @@ class Informer(Generic[T]):
         for page in pages:
             self._take_page(page, unseen)
         self._end_list(unseen)
+
+    async def _watch_catches_up(self) -> bool:
+        with suppress(KubeError, TimeoutError, ValueError):  # a server is free to have versions that are not numbers
+            async with asyncio.timeout(_CATCH_UP_S):
+                body = await self._client.get(self.path, query={**self._selectors, "limit": 1})
+                present = int(self._decoder.page(body).metadata.version)
+                while int(self._version or 0) < present:
+                    await asyncio.sleep(0.02)
+                return True
+        return False
 
     async def _list(self) -> None:
         served = len(self._refreshes)  # those who ask later need a later list
@@ -122,16 +136,10 @@ class Informer(Generic[T]):
         self.synced.set()
 
     async def _watch(self) -> None:
-        query: dict[str, str | int] = {
-            **self._selectors,
-            "watch": "true",
-            "resourceVersion": self._version,
-            "allowWatchBookmarks": "true",
-            "timeoutSeconds": random.randint(300, 600),
-        }
+        query = {**self._selectors, "resourceVersion": self._version, "allowWatchBookmarks": "true"}
         try:
             async with asyncio.timeout(None) as self._watch_interrupt:
-                async with aclosing(self._client.stream(self.path, query)) as stream:
+                async with aclosing(self._client.watch(self.path, query)) as stream:
                     async for lines in stream:
                         self._take_events(lines)
         except TimeoutError:

@@ -13,7 +13,7 @@ from kube.live.harness.processes import eventually
 
 _GROUPS = {
     "v1": "Pod* ReplicationController* Event* ConfigMap* Secret* ServiceAccount* Service* PersistentVolumeClaim* "
-    "ReplicationController* Node Namespace PersistentVolume",
+    "Node Namespace PersistentVolume",
     "apps/v1": "Deployment* ReplicaSet* StatefulSet* DaemonSet*",
     "batch/v1": "Job* CronJob*",
     "coordination.k8s.io/v1": "Lease*",

@@ -1,0 +1,101 @@
+"""yk and kube-scheduler bind the same pending pods back to back, each on a copy of one seeded etcd.
+
+Neither elects a leader, and both may send 10,000 requests a second. Pods/s runs from the first bind to the last.
+CPU is the whole process's, from its start until it has sent its events and is idle.
+"""
+
+import argparse
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from kube.live.harness import NAMESPACE, ControlPlane, Yk, node, pod
+from kube.usage import cpu_s, judge, peak_mib, wait_until_idle
+
+LEAST_SPEED_RATIO = 1.3
+MOST_CPU_RATIO = 0.5
+PODS_PER_NODE = 32
+PODS_PER_APP = 50
+SCHEDULERS = {
+    "kube-scheduler": ControlPlane.start_kube_scheduler,
+    "yk": lambda cluster: Yk(cluster, "--scheduler-name", "default-scheduler", kubeconfig=cluster.kubeconfig_for("yk")),
+}
+
+
+class Run(NamedTuple):
+    pods_per_s: float
+    cpu_ms_per_pod: float
+    peak_mib: float
+    events: int
+    idle_after_s: float  # from its start
+
+
+def seed(folder, nodes, pods):
+    with ControlPlane(folder) as cluster:
+        cluster.deploy()
+        limits = {"kubernetes.qps": "10000", "kubernetes.burst": "10000"}
+        settings = {"kind": "ConfigMap", "metadata": {"name": "yunikorn-configs", "namespace": NAMESPACE}}
+        cluster.admin.create({**settings, "data": limits})
+        cluster.admin.create_all(node(f"node-{i}", cpu=PODS_PER_NODE, memory="128Gi") for i in range(nodes))
+        cluster.admin.create_all(
+            pod(f"pod-{i}", 1, "1Gi", app=f"app-{i // PODS_PER_APP}", scheduler="default-scheduler")
+            for i in range(pods)
+        )
+
+
+def measure(folder, start, pods):
+    with ControlPlane(folder) as cluster:
+        wait_until_idle(cluster.api_server)
+        started = time.monotonic()
+        with start(cluster) as scheduler:
+            times = [time.monotonic() for _ in islice(cluster.admin.bindings(), pods)]
+            wait_until_idle(scheduler)
+            idle_after_s = time.monotonic() - started
+            cpu_ms, memory = 1000 * cpu_s(scheduler), peak_mib(scheduler)
+            events = len(cluster.admin.list("Event"))
+        loads = Counter(cluster.admin.placements().values())
+        assert None not in loads
+        assert max(loads.values()) <= PODS_PER_NODE
+    return Run((pods - 1) / (times[-1] - times[0]), cpu_ms / pods, memory, events, idle_after_s)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=500)
+    parser.add_argument("--pods", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=3, help="the median of the rounds' ratios is judged")
+    options = parser.parse_args()
+    if options.rounds < 1 or not 1 < options.pods <= options.nodes * PODS_PER_NODE:
+        parser.error(f"it takes a round, and from 2 pods in all to {PODS_PER_NODE} a node")
+
+    runs = {name: [] for name in SCHEDULERS}
+    with tempfile.TemporaryDirectory() as scratch:
+        seed(Path(scratch, "seed"), options.nodes, options.pods)
+        print(f"{options.nodes:,} nodes, {options.pods:,} pods")
+        print(f"{'':<15}{'Pods/s':>10}{'CPU ms/pod':>12}{'Peak MiB':>10}{'Events':>8}{'Idle after s':>14}")
+        for number in range(options.rounds):
+            for name in sorted(SCHEDULERS, reverse=number % 2):
+                copy = shutil.copytree(Path(scratch, "seed"), Path(scratch, "copy"))
+                runs[name].append(run := measure(copy, SCHEDULERS[name], options.pods))
+                shutil.rmtree(copy)
+                print("{:<15}{:>10,.0f}{:>12.2f}{:>10,.0f}{:>8,}{:>14.1f}".format(name, *run), flush=True)
+
+    pairs = list(zip(runs["yk"], runs["kube-scheduler"], strict=True))
+    speed = statistics.median(ours.pods_per_s / theirs.pods_per_s for ours, theirs in pairs)
+    cpu = statistics.median(ours.cpu_ms_per_pod / theirs.cpu_ms_per_pod for ours, theirs in pairs)
+    return judge(
+        [
+            (f"{speed:.2f} times kube-scheduler's pods/s (at least {LEAST_SPEED_RATIO})", speed >= LEAST_SPEED_RATIO),
+            (f"{cpu:.2f} times its CPU a pod (at most {MOST_CPU_RATIO})", cpu <= MOST_CPU_RATIO),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
