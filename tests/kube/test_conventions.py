@@ -148,6 +148,12 @@ def test_a_resize_counts_the_largest_amount_unless_it_is_infeasible(kind, resize
     assert pod_size(resized) == {"pods": 1, "vcore": size[0], "memory": size[1]}
 
 
+def test_pods_share_only_the_parts_that_are_equal():
+    first, twin, larger = (pod({"containers": [container("a", cpu=cpu)]}, name=cpu) for cpu in ("1", "1", "2"))
+    assert twin.spec.containers is first.spec.containers
+    assert (pod_size(twin)["vcore"], pod_size(larger)["vcore"]) == (1000, 2000)
+
+
 def test_a_sum_that_overflows_is_refused():
     with pytest.raises(ValueError, match="too large"):
         pod_size(pod({"containers": [container("a", memory="7Ei"), container("b", memory="7Ei")]}))

@@ -48,6 +48,7 @@ class Cluster:
     async def start(self):
         if self.term:
             self.term.close()
+            self.service.reset()
         self.due.clear()
         self._publish()
         self.term = Term(self.service, self.caches, lambda: self.settings, "yunikorn", self)

@@ -237,3 +237,15 @@ def test_a_pages_examples_print_what_their_comments_show(page, tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
     quiet = "import structlog; structlog.configure(logger_factory=structlog.ReturnLoggerFactory())\n"
     assert python("-c", quiet + program, cwd=tmp_path) == re.findall(r"# => (.*)", program) != []
+
+
+def test_while_paused_input_is_taken_but_nothing_is_scheduled():
+    with Service() as service, service.decisions() as feed:
+        with service.paused():
+            service.add_node("n1", {"vcore": 1})
+            service.add_application("etl", user="sue", tags={"namespace": "batch"})
+            service.add_ask("etl", "early", {"vcore": 1})
+            with pytest.raises(TimeoutError):
+                feed.get(0.1)
+            service.add_ask("etl", "urgent", {"vcore": 1}, priority=1)
+        assert feed.get(60).allocations.column("key") == ["urgent"]

@@ -15,12 +15,21 @@ _LAST_WRITES_S = 0.5  # for binds that were already sent to land before the next
 
 
 class Leadership:
-    """`lead` is run for each term, and cancelled at its end. From then on the client refuses to write."""
+    """`lead` is run for each term, and cancelled at its end. From then on the client refuses to write.
+
+    `stand_by` follows, unless the process is stopping.
+    """
 
     def __init__(
-        self, client: Client, elector: Elector, lead: Callable[[], Awaitable[None]], own_pod: tuple[str, str] | None
+        self,
+        client: Client,
+        elector: Elector,
+        lead: Callable[[], Awaitable[None]],
+        stand_by: Callable[[], None],
+        own_pod: tuple[str, str] | None,
     ) -> None:
         self._client, self._elector, self._lead, self._own_pod = client, elector, lead, own_pod
+        self._stand_by = stand_by
         self._elected = asyncio.Event()
         self._label_due = asyncio.Event()
         self._term: asyncio.Future[None] | None = None
@@ -67,6 +76,7 @@ class Leadership:
                 await asyncio.wait([term])
             if not term.cancelled():
                 term.result()
+            self._stand_by()
 
     async def _keep_label(self, path: str) -> None:
         """A Service selects it, since a standby has nothing to show. It starts by clearing what a crash left."""

@@ -183,7 +183,7 @@ class _Replica:
             return
         elector = Elector(self._client, options.namespace, f"yk-{options.scheduler_name}", self._identity)
         own_pod = (options.namespace, options.pod_name) if options.pod_name else None
-        await Leadership(self._client, elector, self._schedule, own_pod).run()
+        await Leadership(self._client, elector, self._schedule, self._stand_by, own_pod).run()
 
     async def _schedule(self) -> None:
         if self._options.elect:
@@ -200,6 +200,9 @@ class _Replica:
         finally:
             self._term = None
             term.close()
+
+    def _stand_by(self) -> None:
+        self._service.reset(registration=self._service.registration)
 
     def _make_writer(self) -> Writer:
         client, options = self._client, self._options

@@ -1,4 +1,4 @@
-"""One term as the scheduler. It starts from the caches alone, and leaves nothing behind.
+"""One term as the scheduler. It starts from the caches alone, with an empty service.
 
 Work is done in rounds, each within one `service.batch()`, so that no pass sees half of what has changed.
 """
@@ -86,15 +86,13 @@ class Term:
                 await asyncio.sleep(0)  # a round may ask for the next at once, and must not starve the loop
 
     def close(self) -> None:
-        """Drops all that was assumed."""
+        """Drops all that was assumed. Reset the service before another term."""
         self._caches.changes = None
         self._decisions.feed.close()
         for task in self.tasks.by_key.values():
             self._caches.placement.forget(task.pod)
         for name in self._nodes.known:
             self._caches.placement.forget_node(name)
-        if not self._service.closed:
-            self._service.reset(registration=self._service.registration)
 
     def defer(self, step: Callable[[], object]) -> None:
         """For the next round, where the tasks and the engine agree."""
