@@ -24,8 +24,8 @@ def provision(api, name, on):
     api.create(volume(f"made-{name}", class_name="csi", on=on, claimRef=reference))
 
 
-def failure(api, name):
-    return eventually(lambda: api.events(name, "PodVolumesBindFailure"))[0]["message"]
+def wait_for_failure(api, name, words):
+    eventually(lambda: any(words in each["message"] for each in api.events(name, "PodVolumesBindFailure")))
 
 
 def test_each_pod_gets_a_volume_of_its_own_on_its_node(api):
@@ -69,7 +69,7 @@ def test_a_node_that_the_provisioner_turns_down_is_not_chosen_again(api):
     api.create(pod("user", volumes=mounts("data")))
     first = eventually(lambda: selected_node(api, "data"))
     api.patch(CLAIM, "data", {"metadata": {"annotations": {SELECTED_NODE: None}}})
-    assert f"turned down node '{first}'" in failure(api, "user")
+    wait_for_failure(api, "user", f"turned down node '{first}'")
     second = eventually(lambda: selected_node(api, "data"))
     assert second != first
     provision(api, "data", second)
@@ -87,7 +87,7 @@ def test_a_pod_follows_a_volume_that_was_made_elsewhere(api):
 def test_a_binding_that_times_out_is_reported_and_tried_again(api):
     api.create_all([storage_class("csi", DRIVER), node("n1"), claim("data", class_name="csi")])
     api.create(pod("user", volumes=mounts("data")))
-    assert "'data' was not bound within 4 s" in failure(api, "user")
+    wait_for_failure(api, "user", "'data' was not bound within 4 s")
     assert api.node_of("user") is None
     provision(api, "data", "n1")
     assert api.wait_bound("user") == {"user": "n1"}

@@ -55,12 +55,15 @@ class Referee:
 
     def ask(self, trial):
         """REFUSED, or else what each of the pod's waiting claims was given. The pod is gone afterwards."""
-        uid = self._admin.create(trial.pod)["metadata"]["uid"]
+        uid, namespace = self._admin.create(trial.pod)["metadata"]["uid"], trial.pod["metadata"]["namespace"]
         try:
             verdict = eventually(lambda: self._verdict(trial, uid), every_s=0.01)
         finally:
-            self._admin.delete("Pod", trial.name, trial.pod["metadata"]["namespace"])
+            self._admin.delete("Pod", trial.name, namespace)
         eventually(lambda: ("Pod", trial.name) not in self._seen, every_s=0.005)
+        is_binding = verdict not in (FITS, REFUSED) and trial.pod["spec"]["schedulerName"] != "yunikorn"
+        if is_binding and trial.disturbs_while_binding:  # kube-scheduler counts it until its next poll finds it gone
+            eventually(lambda: self._admin.events(trial.name, "FailedScheduling", namespace), every_s=0.2)
         return verdict
 
     def _verdict(self, trial, uid):

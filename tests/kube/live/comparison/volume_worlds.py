@@ -113,6 +113,7 @@ def inline_disks(world):
 
 
 def attach_limits(world):
+    world.has_attach_limits = True
     world.add_nodes()
     for name in world.node_names[1:]:
         world.add(csi_node(name, {DRIVER: world.pick(None, 0, 2, 3, 3, 4), _EBS: world.pick(1, 2)}))

@@ -14,6 +14,7 @@ class Trial(NamedTuple):
     pod: dict
     objects: list[dict]
     name: str
+    disturbs_while_binding: bool
 
 
 class World:
@@ -27,6 +28,7 @@ class World:
         self.random = random.Random(f"{name} {seed}")
         self.node_names = [f"{name}-{i}" for i in range(nodes)]
         self.objects, self.terminating, self.probes = [], [], []
+        self.has_attach_limits = False
         self.add_namespace(name)
 
     def key(self, name):
@@ -56,7 +58,7 @@ class World:
     def add_nodes(self, describe=dict):
         """`describe()` gives keywords for each."""
         for name in self.node_names:
-            self.objects.append(node(name, 64, resources=dict.fromkeys(self._pins(name), "10"), **describe()))
+            self.objects.append(node(name, 64, resources=dict.fromkeys(self._pins(name), "100"), **describe()))
 
     def add_running(self, node_name=None, *, namespace=None, terminating=False, **options):
         """Some are yk's own, and some foreign."""
@@ -77,7 +79,7 @@ class World:
         pins = dict.fromkeys(self._pins(node_name), "1")
         options["container"] = {**options.get("container", {}), "resources": {"requests": pins, "limits": pins}}
         manifest = pod(name, scheduler=scheduler, app=name, metadata={"namespace": namespace}, **options)
-        return Trial(manifest, [self._at_home(each) for each in objects], name)
+        return Trial(manifest, [self._at_home(each) for each in objects], name, self.has_attach_limits)
 
     def questions(self):
         return [(index, name) for index in range(len(self.probes)) for name in self.node_names]
