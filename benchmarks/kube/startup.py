@@ -13,7 +13,7 @@ import uuid
 from kube import specimens
 from kube.live.harness import ControlPlane, Yk
 from kube.playback import Playback
-from kube.usage import cpu_s, judge, peak_mib, wait_until_idle
+from kube.usage import compile_yk, cpu_s, judge, peak_mib, wait_until_idle
 
 MOST_CPU_S = 15
 MOST_MIB = 1024
@@ -65,6 +65,7 @@ def main():
     if nodes < 1:
         parser.error("it takes a node")
 
+    compile_yk()
     with tempfile.TemporaryDirectory() as scratch, ControlPlane(scratch) as cluster:
         cluster.deploy()
         cluster.admin.create_all({"kind": "Namespace", "metadata": {"name": f"team-{i}"}} for i in range(NAMESPACES))

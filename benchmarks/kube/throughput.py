@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kube.live.harness import NAMESPACE, ControlPlane, Yk, node, pod
-from kube.usage import cpu_s, judge, peak_mib, wait_until_idle
+from kube.usage import compile_yk, cpu_s, judge, peak_mib, wait_until_idle
 
 LEAST_SPEED_RATIO = 1.3
 MOST_CPU_RATIO = 0.5
@@ -74,6 +74,7 @@ def main():
     if options.rounds < 1 or not 1 < options.pods <= options.nodes * PODS_PER_NODE:
         parser.error(f"it takes a round, and from 2 pods in all to {PODS_PER_NODE} a node")
 
+    compile_yk()
     runs = {name: [] for name in SCHEDULERS}
     with tempfile.TemporaryDirectory() as scratch:
         seed(Path(scratch, "seed"), options.nodes, options.pods)

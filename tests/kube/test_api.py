@@ -33,8 +33,9 @@ def test_background_work_waits_for_a_lull_but_not_for_ever():
     async def scenario():
         traffic = Traffic()
         with traffic:
-            patient = asyncio.create_task(traffic.lull(3600))
             await traffic.lull(0.01)
+            patient = asyncio.create_task(traffic.lull(3600))
+            await asyncio.sleep(0)
         with traffic:  # the next write follows at once
             await asyncio.sleep(0.01)
             assert not patient.done()

@@ -1,5 +1,6 @@
 """`yk kube`: schedule the pods of a Kubernetes cluster."""
 
+import gc
 import os
 import re
 from importlib.util import find_spec
@@ -52,6 +53,7 @@ def kube(
     if not all(map(find_spec, _EXTRA_MODULES)):
         fail("yk kube needs its extra: pip install '.[kube]' in yk's source")
 
+    gc.disable()  # imports make many objects and no garbage; `run` turns it on again
     from yk.kube.api.errors import CredentialsError
     from yk.kube.process import Options, WebhookOptions, run
     from yk.service import Journal

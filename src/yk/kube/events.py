@@ -4,18 +4,19 @@ import asyncio
 import itertools
 import time
 from collections import OrderedDict
+from functools import lru_cache
 from typing import NamedTuple
 
 from yk._log import logger
 from yk.kube.api.client import Client, Lane
 from yk.kube.api.errors import ApiError, KubeError, UnreachableError, WriteRefusedError
-from yk.kube.api.pacing import Backoff, RateLimit
-from yk.kube.api.paths import path_to, timestamp
+from yk.kube.api.pacing import Backoff
+from yk.kube.api.paths import path_to
 from yk.kube.objects.meta import Meta
 
 CAPACITY = 20_000  # of each type
 REPEAT_AFTER_S = 1800.0  # the API server forgets an event after an hour
-_SENDERS = 4
+_SENDERS = 32  # answers that arrive together cost less each
 _ATTEMPTS = 6
 _LONGEST_MESSAGE = 1024
 _LONGEST_PREFIX = 230  # a name may have 253 characters
@@ -29,7 +30,7 @@ class _Event(NamedTuple):
     type: str
     reason: str
     message: str
-    time: str
+    second: int
 
 
 def shorten(message: str) -> str:
@@ -39,22 +40,20 @@ def shorten(message: str) -> str:
     )
 
 
+@lru_cache(maxsize=16)
+def _spelt(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
 class EventRecorder:
     """Warnings go first. An object's unsent event is replaced by a later one of the same reason, and one that says
     the same as the last is dropped. When a queue is full, its oldest goes."""
 
     def __init__(
-        self,
-        client: Client,
-        component: str = "yunikorn",
-        instance: str = "",
-        *,
-        per_second: float = 500,
-        capacity: int = CAPACITY,
+        self, client: Client, component: str = "yunikorn", instance: str = "", *, capacity: int = CAPACITY
     ) -> None:
         self.dropped = 0
         self._client, self._component, self._instance, self._capacity = client, component, instance, capacity
-        self._limit = RateLimit(per_second, _SENDERS)
         self._warnings: OrderedDict[tuple[str, str], _Event] = OrderedDict()  # by UID and reason
         self._others: OrderedDict[tuple[str, str], _Event] = OrderedDict()
         self._said: OrderedDict[tuple[str, str], tuple[int, float]] = OrderedDict()  # the message's hash, and when
@@ -77,7 +76,7 @@ class EventRecorder:
         if len(self._said) > 2 * self._capacity:
             self._said.popitem(last=False)
         queue = self._warnings if type == "Warning" else self._others
-        queue[topic] = _Event(kind, meta.namespace, meta.name, meta.uid, type, reason, message, timestamp())
+        queue[topic] = _Event(kind, meta.namespace, meta.name, meta.uid, type, reason, message, int(time.time()))
         if len(queue) > self._capacity:
             self._give_up(queue.popitem(last=False)[1])
         self._has_work.set()
@@ -94,7 +93,6 @@ class EventRecorder:
                 self._has_work.clear()
                 await self._has_work.wait()
             _, event = (self._warnings or self._others).popitem(last=False)
-            await self._limit.wait()
             await self._send(event)
 
     async def _send(self, event: _Event) -> None:
@@ -131,7 +129,7 @@ class EventRecorder:
             "source": {"component": self._component},
             "reportingComponent": self._component,
             "reportingInstance": self._instance,
-            "firstTimestamp": event.time,
-            "lastTimestamp": event.time,
+            "firstTimestamp": _spelt(event.second),
+            "lastTimestamp": _spelt(event.second),
             "count": 1,
         }

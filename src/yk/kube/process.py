@@ -70,6 +70,7 @@ def run(options: Options) -> bool:
     """Until SIGTERM or SIGINT, on the main thread. False if a part failed instead. Raises what prevents a start."""
     gc.freeze()
     gc.set_threshold(GC_THRESHOLD)
+    gc.enable()
     try:
         uvloop.run(_run_until_signal(options))
     except ExceptionGroup as group:

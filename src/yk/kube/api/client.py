@@ -26,7 +26,7 @@ JSON_PATCH = "application/json-patch+json"
 TIMEOUT_S = 30.0
 _ATTEMPTS = 10  # of a request that the server turns away for now
 _LONGEST_RETRY_AFTER_S = 300
-_PATIENCE_S = 0.5
+_PATIENCE_S = 0.025
 # The server is asked to end each watch by then, so that a longer silence can only be a dead connection.
 _WATCH_S = 50
 _WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=_WATCH_S + 10)
@@ -66,7 +66,6 @@ class Client:
             async with aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),  # callers bound their own; a renewal must never queue
                 cookie_jar=aiohttp.DummyCookieJar(),
-                skip_auto_headers=("Accept-Encoding",),  # gzip costs both ends more than a cluster's network saves
                 read_bufsize=2**20,
             ) as session:
                 yield cls(credentials, session)

@@ -16,6 +16,7 @@ PAGE_SIZE = 500
 _LIST_TIMEOUT_S = 60.0
 _VERSION_UNUSABLE = (410, 504)  # older than the server remembers, or newer than it has seen
 _HEALTHY_WATCH_S = 1.0
+_GATHER_S = 0.01  # so that a flood of changes is handled in batches, while a lone one waits for nothing
 _CHEAP_PAGES = 20
 _CATCH_UP_S = 2.0
 
@@ -142,6 +143,7 @@ class Informer(Generic[T]):
                 async with aclosing(self._client.watch(self.path, query)) as stream:
                     async for lines in stream:
                         self._take_events(lines)
+                        await asyncio.sleep(_GATHER_S)
         except TimeoutError:
             pass  # `refresh` wants a list
         finally:

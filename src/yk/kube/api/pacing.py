@@ -31,6 +31,7 @@ class Traffic:
     def __init__(self) -> None:
         self._count = 0
         self._quiet = asyncio.Event()
+        self._line = asyncio.Lock()
 
     def __enter__(self) -> None:
         self._count += 1
@@ -42,12 +43,14 @@ class Traffic:
             self._quiet.set()
 
     async def lull(self, patience_s: float) -> None:
-        """Returns when none is under way, or after `patience_s`: a scheduler that is always busy must still report."""
+        """Returns when none is under way. Meanwhile one caller goes each `patience_s`, however many wait: a scheduler
+        that is always busy must still report."""
         if self._count:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(patience_s):
-                    while self._count:
-                        await self._quiet.wait()
+            async with self._line:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(patience_s):
+                        while self._count:
+                            await self._quiet.wait()
 
 
 class Backoff:
