@@ -68,6 +68,11 @@ def host_ports(world):
     for name in world.node_names * 2:
         world.add_running(name, terminating=world.chance(0.2), **user())
     world.add_probes(user)
+    # Chance seldom makes an init container's port the only thing in the way.
+    setup = {"name": "setup", "image": "pause", "ports": [{"containerPort": 53, "hostPort": 53}]}
+    world.add_running(world.node_names[0], initContainers=[setup])
+    world.add_running(world.node_names[1], initContainers=[setup | {"restartPolicy": "Always"}])
+    world.probes.append({"container": {"ports": setup["ports"]}})
 
 
 def pod_affinity(world):

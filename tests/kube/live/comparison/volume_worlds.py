@@ -113,10 +113,10 @@ def inline_disks(world):
 
 
 def attach_limits(world):
-    world.has_attach_limits = True
+    world.has_attach_limits, single = True, "single.example.com"
     world.add_nodes()
     for name in world.node_names[1:]:
-        world.add(csi_node(name, {DRIVER: world.pick(None, 0, 2, 3, 3, 4), _EBS: world.pick(1, 2)}))
+        world.add(csi_node(name, {DRIVER: world.pick(None, 0, 2, 3, 3, 4), _EBS: world.pick(1, 2), single: 1}))
     world.add(storage_class(world.name, DRIVER), storage_class(f"{world.name}-ebs", _EBS_PLUGIN))
 
     def add_disk(driver, handle):
@@ -146,6 +146,9 @@ def attach_limits(world):
         return {"objects": waiting, "volumes": volumes(_names(waiting))}
 
     world.add_probes(probe)
+    # Chance seldom makes an attachment the only thing in the way.
+    world.add(attachment(add_disk(single, "old"), world.node_names[1], single))
+    world.probes.append({"volumes": mounts(add_disk(single, "new"))})
 
 
 def free_volumes(world):
