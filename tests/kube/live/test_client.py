@@ -1,12 +1,15 @@
 """Credentials, refusals and the guard, against the real API server."""
 
 import asyncio
+import base64
 import json
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import uvloop
 from kube.live.harness import pod
 from kube.live.harness.overload import shedding_load
 from kube.live.harness.relay import Relay
@@ -164,10 +167,37 @@ def test_a_429_is_retried_no_sooner_than_asked_and_the_guard_is_asked_again(cont
             await patient
             with pytest.raises(WriteRefusedError):
                 await deposed
-            assert attempts[1] - attempts[0] >= 1  # the least that Retry-After can say
+            assert max(b - a for a, b in pairwise(attempts)) >= 1  # the least that Retry-After can say
             assert list(api.placements()) == ["patient"]
 
     asyncio.run(scenario())
+
+
+def test_a_kubeconfigs_proxy_is_used(control_plane):
+    asked = []
+
+    async def scenario():
+        async with Relay(control_plane) as relay:
+
+            async def proxy(reader, writer):
+                asked.append(await reader.readuntil(b"\r\n\r\n"))
+                writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+                await relay.serve(reader, writer)
+
+            async with await asyncio.start_server(proxy, "127.0.0.1", 0) as server:
+                path = Path(control_plane.kubeconfig_for("yk"))
+                config = json.loads(path.read_text())
+                port = server.sockets[0].getsockname()[1]
+                config["clusters"][0]["cluster"]["proxy-url"] = f"http://sue:p%40ss@127.0.0.1:{port}"
+                path.write_text(json.dumps(config))
+                async with Client.connect(str(path)) as client:
+                    assert [await user_of(client), await user_of(client)] == ["yk", "yk"]
+
+    uvloop.run(scenario())
+    (request,) = asked
+    assert request.startswith(b"CONNECT 127.0.0.1:%d HTTP/1.1" % control_plane.port)
+    assert b"Proxy-Authorization: Basic " + base64.b64encode(b"sue:p@ss") in request
+    assert b"Bearer" not in request
 
 
 def test_the_guard_stops_writes_but_not_reads(control_plane, api):

@@ -102,21 +102,21 @@ def test_2000_pods_outlast_the_leader_and_the_api_server(control_plane, api, con
 
 
 def test_binding_stops_with_the_lease_and_goes_on_when_it_is_back(api, configure, start_yk):
-    configure(queues(1) | {"kubernetes.qps": "25", "kubernetes.burst": "1"})
+    configure(queues(1) | {"kubernetes.qps": "50", "kubernetes.burst": "1"})
     yk = start_yk(election=True)
-    api.create(node("n1", cpu=8))
-    api.create_all(pod(f"p{i}", app="app", queue="root.open") for i in range(81))
+    api.create(node("n1", cpu=14, pods=200))
+    api.create_all(pod(f"p{i}", app="app", queue="root.open") for i in range(141))
     wait_for_bindings(api, 1)
 
     give_lease_to(api, "usurper")
     eventually(lambda: not yk.is_leader())
     count = len(bound(api))
-    assert count < 70, "too few binds were left to show anything"
+    assert count < 130, "too few binds were left to show anything"
     stays(lambda: len(bound(api)) <= count + 1, for_s=1.5)  # one may have been on its way
 
     give_lease_to(api, "")
-    wait_for_bindings(api, 80)
-    stays(lambda: len(bound(api)) == 80, for_s=0.5)
+    wait_for_bindings(api, 140)
+    stays(lambda: len(bound(api)) == 140, for_s=0.5)
     assert yk.stop() == 0
     assert not api.get("Lease", LEASE, NAMESPACE)["spec"].get("holderIdentity")
 

@@ -14,7 +14,7 @@ class Relay:
         self._writers, self._stalled = set(), set()
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self._server = await asyncio.start_server(self.serve, "127.0.0.1", 0)
         url = f"https://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         self.kubeconfig = self._control_plane.write_kubeconfig({"token": self._control_plane.token_for("yk")}, url)
         return self
@@ -38,7 +38,7 @@ class Relay:
         """The present connections stay open, but carry nothing more."""
         self._stalled |= self._writers
 
-    async def _serve(self, reader, writer):
+    async def serve(self, reader, writer):
         ends = [writer]
         self._writers.add(writer)
         with suppress(OSError):
