@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
 from yk._core._records import Batch, check_name, check_number
@@ -36,16 +35,14 @@ def pack_traits(batch: Batch, labels: object, constraints: object) -> tuple[tupl
 def _pack(constraints: object) -> str:
     if not isinstance(constraints, Constraints):
         raise InvalidInputError(f"constraints must be a yk.Constraints, not {type(constraints).__name__}")
-    try:
-        return _pack_once(constraints)
-    except TypeError as error:
-        raise InvalidInputError(f"constraints hold tuples, strings and numbers only ({error})") from None
-    except RecursionError:
-        raise _too_deep() from None
+    # Kept on the object, not in a cache by value: hashing a filter of unchecked depth could overflow the stack.
+    kept: dict[str, str] = vars(constraints)
+    if "_packed" not in kept:
+        kept["_packed"] = _pack_anew(constraints)
+    return kept["_packed"]
 
 
-@lru_cache(maxsize=4096)
-def _pack_once(constraints: Constraints) -> str:
+def _pack_anew(constraints: Constraints) -> str:
     use_drained = check_number(constraints.use_drained, "use_drained", 0, 1)
     rules = _tuple(constraints.rules, "rules")
     words = list(islice((word for rule in rules for word in _rule_words(rule)), MAX_WORDS + 1))
@@ -88,7 +85,7 @@ def _rule_words(rule: object) -> Iterator[str]:
 
 def _filter_words(test: object, depth: int = 1) -> Iterator[str]:
     if depth > MAX_DEPTH:
-        raise _too_deep()
+        raise InvalidInputError(f"filters are nested more than {MAX_DEPTH} deep")
     if isinstance(test, AllOf | AnyOf):
         parts = _tuple(test.filters, "filters")
         yield from ("&" if isinstance(test, AllOf) else "|", str(len(parts)))
@@ -97,14 +94,18 @@ def _filter_words(test: object, depth: int = 1) -> Iterator[str]:
         return
     if not isinstance(test, Match):
         raise InvalidInputError(f"a filter must be Match, AllOf or AnyOf, not {type(test).__name__}")
-    if test.op not in _OPS:
+    if not isinstance(test.op, str) or test.op not in _OPS:
         raise InvalidInputError(f"{test.op!r:.40} is not one of the operators {', '.join(_OPS)}")
     values = [check_name(value, "a filter's value", True) for value in _tuple(test.values, "values")]
-    if test.op in ("Gt", "Lt") and not (len(values) == 1 and _WHOLE_NUMBER.fullmatch(values[0])):
-        raise InvalidInputError(f"{test.op} takes one value, a whole number as a string")
+    if test.op in ("Gt", "Lt") and not (len(values) == 1 and _is_int64(values[0])):
+        raise InvalidInputError(f"{test.op} takes one value, a whole number of 64 bits as a string")
     if test.op in ("Exists", "DoesNotExist") and values:
         raise InvalidInputError(f"{test.op} takes no values")
     yield from (_OPS[test.op], _label(test.label), str(len(values)), *values)
+
+
+def _is_int64(text: str) -> bool:
+    return bool(_WHOLE_NUMBER.fullmatch(text)) and -(2**63) <= int(text) < 2**63
 
 
 def _label(name: object) -> str:
@@ -115,7 +116,3 @@ def _tuple(items: object, what: str) -> tuple[object, ...]:
     if not isinstance(items, tuple):
         raise InvalidInputError(f"`{what}` must be a tuple, not {type(items).__name__}")
     return items
-
-
-def _too_deep() -> InvalidInputError:
-    return InvalidInputError(f"filters are nested more than {MAX_DEPTH} deep")

@@ -98,7 +98,7 @@ class Attach(_Value, frozen=True):
 Rule: TypeAlias = OnNodes | Together | Apart | Spread | Attach
 
 
-class Constraints(_Value, frozen=True, tag=False):
+class Constraints(_Value, frozen=True, tag=False, dict=True):
     """Rules that must all hold where a task starts. `explain` counts the nodes that each rules out, by its `name`."""
 
     rules: tuple[Rule, ...] = ()

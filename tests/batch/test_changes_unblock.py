@@ -11,7 +11,7 @@ from batch.states import Copy, states_at_rest
 import yk
 from yk import AskState, ChangeKind, ObstacleKind
 
-SEEDS = 150
+SEEDS = 250
 ROUNDS = 60  # each places a rival or the ask, and a world has fewer asks than this
 WAITING = (AskState.PENDING, AskState.SWAPPING, AskState.HOLDING)
 # These lead to the next obstacle, which cannot be known before they are dealt with.

@@ -254,3 +254,11 @@ def test_an_unknown_ask_is_not_found(app, key):
     cluster.job("x", 1)
     with pytest.raises(yk.NotFoundError):
         cluster.explain(app, key)
+
+
+def test_a_gang_is_given_no_more_drained_nodes_than_it_needs():
+    cluster = Batch(nodes={"n1": 2, "n2": 6})
+    cluster.drain_node("n1")
+    cluster.drain_node("n2")
+    cluster.job("g", 2, 2, 2)
+    assert [change.message for change in explain(cluster, "g-0").changes] == ["undrain n2"]

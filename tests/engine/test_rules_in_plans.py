@@ -1,16 +1,23 @@
 """Rules hold for reservations, swaps, preemption, whole gangs and backfill."""
 
+import pytest
 from engine.test_rules import DB, WEB, ruled, zoned
 from support import RESERVATION_AGE, Cluster, queue, releases
 
 import yk
-from yk.constraints import NODE, Apart, Spread, Together
+from yk.constraints import NODE, Apart, Attach, Constraints, Spread, Together
 
 PREEMPTION_DELAY = 31
 
 
 def contested(**nodes):
     return Cluster(queue("a", guaranteed=8), queue("b"), nodes=nodes)
+
+
+def in_zones(cluster, size=1, **zones):
+    for name, zone in zones.items():
+        cluster.add_node(name, {"vcore": size}, labels={"zone": zone})
+    return cluster
 
 
 def test_only_a_node_that_suits_is_reserved():
@@ -172,3 +179,89 @@ def test_a_job_kept_away_by_a_task_that_will_end_keeps_its_place_and_has_a_start
     assert cluster.explain("a", "a-1").expected_start_ns == cluster.clock.now_ns() + 60 * 10**9
     cluster.stop("b-db")
     assert list(cluster.run()) == ["a-1", "later-1"]
+
+
+@pytest.mark.parametrize("rule", [Apart(WEB, "zone"), Spread(WEB, "zone")])
+def test_replicas_that_preempt_together_choose_different_domains(rule):
+    cluster = in_zones(contested(), n1="x", n2="x", n3="x", n4="y", n5="z")
+    cluster.ask(*(f"b-{i}" for i in range(5)))
+    cluster.run()
+    cluster.ask("a-1", "a-2", "a-3", may_preempt=True, **ruled(rule))
+    assert len(releases(cluster.step(PREEMPTION_DELAY))) == 3
+    cluster.confirm_all()
+    assert cluster.run() == {"a-1": "n1", "a-2": "n4", "a-3": "n5"}
+
+
+def test_a_gang_whose_spread_its_victims_replacements_spoil_evicts_only_once():
+    cluster = in_zones(in_zones(contested(), 8, n1="x"), n2="y")
+    cluster.add_foreign("full", "n2", {"vcore": 1})
+    cluster.ask("b-0", labels={"role": "web"})
+    cluster.run()
+    cluster.app("g", min_members=2)
+    cluster.ask("g-0", "g-1", may_preempt=True, **ruled(Spread(WEB, "zone", 2)))
+    assert list(releases(cluster.step(PREEMPTION_DELAY))) == ["b-0"]
+    cluster.ask("b-1", labels={"role": "web"})
+    assert cluster.run() == {"b-1": "n1"}
+    cluster.confirm_all()
+    assert [releases(cluster.step(PREEMPTION_DELAY)) for _ in range(3)] == [{}, {}, {}]
+    cluster.stop("b-1")
+    assert list(cluster.run()) == ["g-0", "g-1"]
+
+
+def test_an_ask_keeps_its_node_until_its_victims_elsewhere_have_gone_too():
+    cluster = in_zones(in_zones(contested(), 2, n1="x"), n2="x")
+    cluster.add_node("spare", {"vcore": 9}, drained=True)
+    cluster.app("v", "root.b", min_members=2)
+    cluster.ask("v-0", size=2, labels={"role": "db"})
+    cluster.ask("v-1", labels={"role": "db"})
+    cluster.run()
+    cluster.ask("a-1", size=2, may_preempt=True, **ruled(Apart(DB, "zone")))
+    assert set(releases(cluster.step(PREEMPTION_DELAY))) == {"v-0", "v-1"}
+    cluster.ask("b-next", size=2)
+    cluster.confirm("v", "v-0")
+    assert (cluster.run(), cluster.reserved()) == ({}, {"a-1": "n1"})
+    cluster.confirm("v", "v-1")
+    assert cluster.run() == {"a-1": "n1"}
+
+
+@pytest.mark.parametrize("order", [("b-db", "b-other"), ("b-other", "b-db")])
+def test_eviction_from_a_required_node_spares_needed_company(order):
+    cluster = contested(n1=2, n2=9)
+    for key in order:
+        cluster.ask(key, node="n1", labels={"role": key.removeprefix("b-")})
+    cluster.ask("a-1", required_node="n1", **ruled(Together(DB, (NODE,))))
+    assert list(releases(cluster.step())) == ["b-other"]
+
+
+def test_a_gang_that_keeps_together_preempts_in_the_domain_that_can_hold_it():
+    cluster = in_zones(contested(), n1="x", n2="y", n3="y")
+    cluster.ask("b-1", "b-2", "b-3")
+    cluster.run()
+    cluster.app("g", min_members=2)
+    cluster.ask("g-0", "g-1", may_preempt=True, **ruled(Together(WEB, ("zone",))))
+    assert set(releases(cluster.step(PREEMPTION_DELAY))) == {"b-2", "b-3"}
+
+
+def test_a_gang_that_keeps_together_holds_the_domain_that_can_hold_it():
+    cluster = Cluster(queue("a", properties={"yk.backfill": "easy"}), queue("b"), nodes={})
+    in_zones(cluster, n1="x", n2="y", n3="y").ask("b-1", "b-2", "b-3", estimate_s=10)
+    cluster.run()
+    cluster.app("g", min_members=2)
+    cluster.ask("g-0", "g-1", **ruled(Together(WEB, ("zone",))))
+    cluster.step()
+    cluster.ask("a-1", "a-2")
+    cluster.stop("b-1", "b-2")
+    assert cluster.run() == {"a-1": "n1"}
+
+
+def test_a_task_whose_value_is_attached_replaces_a_placeholder_before_one_whose_value_is_not():
+    cluster = Cluster(nodes={})
+    cluster.add_node("n1", {"vcore": 3}, labels={"disks": "1"})
+    cluster.add_foreign("user", "n1", {"vcore": 1}, labels={"disk": "d1"})
+    cluster.gang("g", 2)
+    cluster.run()
+    for key, disk in [("g-0", "d2"), ("g-1", "d1")]:
+        cluster.ask(key, task_group="g", labels={"disk": disk}, constraints=Constraints((Attach("disk", "disks"),)))
+    cluster.step()
+    cluster.confirm_all()
+    assert cluster.run() == {"g-1": "n1"}

@@ -74,7 +74,10 @@ class NodeCalls(PartitionBase):
         labels: TaskLabels | None = None,
         constraints: Constraints | None = None,
     ) -> None:
-        """Note room that another scheduler has taken. A key already known is moved or resized."""
+        """Note room that another scheduler has taken. A key already known is moved or resized.
+
+        On the same node it keeps its labels and constraints: `constrain` changes those.
+        """
         raise_any(self.add_foreigns((key,), (node,), (resources,), labels=(labels,), constraints=(constraints,)))
 
     def add_foreigns(

@@ -240,6 +240,18 @@ class World:
         sizes = [rng.choice(BAD_VALUES) if sometimes(rng, 5) else random_size(rng) for _ in keys]
         self.call("add_asks", rng.choice(APPS), keys, sizes, **self.ask_options(rng))
 
+    def replace_placeholders(self, rng):
+        apps = sorted({ask.app for ask in self.scheduler.snapshot().asks if ask.placeholder}) or APPS
+        app = rng.choice(apps)
+        for key in rng.sample(KEYS, 2):
+            self.call("add_ask", app, key, {"vcore": 1}, task_group="g", **self.traits(rng))
+
+    def add_gang_of_mixed_rules(self, rng):
+        count = rng.randint(2, 3)
+        app = self.add_application(rng, min_members=count)
+        for key in KEYS[:count]:
+            self.call("add_ask", app, key, {"vcore": rng.randint(1, 2)}, may_preempt=True, **self.traits(rng))
+
     def constrain(self, rng):
         task = (None, rng.choice(KEYS[:2])) if sometimes(rng, 10) else (rng.choice(APPS), rng.choice(KEYS))
         self.call("constrain", *task, **self.traits(rng))
@@ -338,6 +350,8 @@ OPERATIONS = {
     World.add_whole_gang: 2,
     World.advise: 2,
     World.constrain: 2,
+    World.replace_placeholders: 1,
+    World.add_gang_of_mixed_rules: 1,
     World.change_node: 2,
     World.add_node: 1,
     World.foreign: 1,

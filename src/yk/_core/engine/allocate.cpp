@@ -220,7 +220,10 @@ void Engine::wait_for_node(const Ask& ask, Wait& wait) {
 }
 
 void Engine::wait_for_neighbours(const Ask& ask, Wait& wait) {
-    if (minds_neighbours(ask)) neighbours_.wait(ask, size_of(ask), wait);
+    if (!minds_neighbours(ask)) return;
+    // A census opens for those that it does not count itself.
+    if (is_counted(ask)) openings_.wait_at(neighbour_gain_, {}, wait);
+    neighbours_.wait(ask, size_of(ask), wait);
 }
 
 // True only where that is plain without a look at other queues' allocations.

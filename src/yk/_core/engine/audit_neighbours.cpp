@@ -32,8 +32,8 @@ void Auditor::check_neighbours() {
                            [&](Census& census) { fresh.at(&census).count(ask, Engine::presence_of(ask), kCharge); });
     }
     for (const auto& [kept, census] : fresh) {
-        expect(kept->counts == census.counts && kept->levels == census.levels, census.across,
-               "a count by domain differs from the tasks");
+        expect(kept->counts == census.counts && kept->nominated == census.nominated && kept->levels == census.levels,
+               census.across, "a count by domain differs from the tasks");
     }
 }
 

@@ -23,7 +23,7 @@ Engine::Visit Engine::visit_first_in_line(App& app, Wait& wait) {
     Queue& leaf = *app.queue;
     if (const Hold* hold = leaf.hold.get()) {
         const bool holder = hold->app == &app;
-        if (holder && hold->tried_at == gains_) {
+        if (holder && hold->tried_at == gains_for(hold->members)) {
             const Time preemption =
                 app.starts_whole() ? next_preemption(hold->members) : next_preemption(*hold->members[0]);
             if (preemption > now_) return Visit::kNoNode;
@@ -42,7 +42,7 @@ Engine::Visit Engine::visit_first_in_line(App& app, Wait& wait) {
         if (members.empty()) return Visit::kBlocked;
         begin_hold(app, std::move(members));
     }
-    leaf.hold->tried_at = gains_;
+    leaf.hold->tried_at = gains_for(leaf.hold->members);
     return Visit::kNoNode;
 }
 
@@ -58,7 +58,7 @@ Members Engine::members_to_hold_for(App& app, Wait& wait) {
     for (Members& members : app.starts_whole() ? lineups(app) : std::vector<Members>{{app.pending.first()}}) {
         const Amount total = total_size(members);
         if (!could_ever_fit(members)) {
-            openings_.wait_at(any_minds_neighbours(members) ? any_gain_ : node_changes_, {}, wait);
+            openings_.wait_at(any_minds_neighbours(members) ? neighbour_gain_ : node_changes_, {}, wait);
         } else if (const Obstacle stopped = quota_obstacle(app, total); stopped.kind == Obstacle::kUserLimit) {
             openings_.wait_at(stopped.quota->room_gate, total, wait);
         } else {
@@ -73,15 +73,13 @@ bool Engine::could_ever_fit(const Members& job) {
     const Amount total = total_size(job);
     bool possible = true;
     for_each_quota(*job.front()->app, [&](const Quota& quota) { possible &= fits(total, quota.maximum); });
-    if (!possible) return false;
+    if (!possible || (job.size() == 1 && waits_for_company(*job.front()))) return false;
     const Packing packing(*this, job);
     if (packing.left_over(usable_).empty()) return true;
-    // It has been tried among its present neighbours, whose company it may need; now without them.
+    // It has been tried among its present neighbours, whose company it may need; now without those in its way.
     if (!any_minds_neighbours(job)) return false;
     Supposition supposition;
-    for (uint32_t slot = 0; slot < asks_.slots(); ++slot) {
-        if (asks_[slot].app) supposition.remove(asks_[slot]);
-    }
+    for (const Members& shape : packing.shapes()) supposition.remove_rivals_of(*shape.front());
     return packing.left_over(usable_).empty();
 }
 
@@ -94,7 +92,7 @@ bool Engine::is_held_in_line(App& app) {
 
 void Engine::wait_for_line(Queue& leaf, Wait& wait) {
     leaf.line.merge_into(wait);
-    if (leaf.hold) openings_.wait_at(any_gain_, {}, wait);
+    if (leaf.hold) openings_.wait_at(any_minds_neighbours(leaf.hold->members) ? neighbour_gain_ : any_gain_, {}, wait);
 }
 
 // Any change to a gang, or to a job in a line, may change what it needs or where it stands.

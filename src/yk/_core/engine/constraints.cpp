@@ -46,6 +46,7 @@ void Engine::drop_constraints(Ask& ask) {
 }
 
 Presence Engine::presence_of(const Ask& ask) {
+    if (ask.reservation && ask.reservation->promised) return {ask.reservation->node, Stage::kNominated};
     const bool swapping = ask.state == AskState::kSwapping;
     const Node* node = ask.node ? ask.node : swapping && ask.partner ? ask.partner->node : nullptr;
     if (!node) return {};
@@ -53,19 +54,31 @@ Presence Engine::presence_of(const Ask& ask) {
     return {node, ask.state == AskState::kReleasing ? Stage::kLeaving : Stage::kPresent};
 }
 
-// Any change of a count may let in a gang, or a task in place of its placeholder.
-void Engine::recount_constrained(const Ask& ask) {
-    if (neighbours_.move(ask, presence_of(ask))) note_gain();
+// Any change of a count may let in a gang with rules, or a task in place of its placeholder.
+void Engine::recount_constrained(Ask& ask) {
+    if (!neighbours_.move(ask, presence_of(ask))) return;
+    ++version_;
+    ++neighbour_gains_;
+    openings_.open(neighbour_gain_);
+}
+
+// A placement can help only those with rules of their own.
+uint64_t Engine::gains_for(const Members& job) const {
+    const auto has_rules = [](const Ask* ask) { return ask->rules() && ask->rules()->about_neighbours; };
+    return gains_ + (neighbour_gains_ && std::ranges::any_of(job, has_rules) ? neighbour_gains_ : 0);
 }
 
 // For a change of the node's labels, which moves it and its tasks to other domains.
 void Engine::count_in_domains(const Node& node, Sign sign) {
     if (sign == kCharge) neighbours_.count_node(node, sign);
-    for (const Ask& resident : node.asks) {
-        for (const Ask* ask : {&resident, static_cast<const Ask*>(resident.partner)}) {
-            if (ask && ask->constraints) neighbours_.move(*ask, sign == kCharge ? presence_of(*ask) : Presence{});
-        }
+    const auto count = [&](Ask* ask) {
+        if (ask && ask->constraints) neighbours_.move(*ask, sign == kCharge ? presence_of(*ask) : Presence{});
+    };
+    for (Ask& resident : node.asks) {
+        count(&resident);
+        count(resident.partner);
     }
+    for (const Reservation& reservation : node.reservations) count(reservation.ask);
     if (sign == kRefund) neighbours_.count_node(node, sign);
 }
 

@@ -30,6 +30,8 @@ struct Obstacle {
     explicit operator bool() const { return kind != kNone; }
 };
 
+class Packing;
+
 struct GangPlan {
     std::vector<Placement> placements;
     Members victims;
@@ -206,11 +208,12 @@ class Engine {
     void set_traits(Ask& ask, std::string_view selector, const Traits& traits);
     void drop_constraints(Ask& ask);
     static Presence presence_of(const Ask& ask);
-    void recount(const Ask& ask) {
+    void recount(Ask& ask) {
         if (ask.constraints) [[unlikely]]
             recount_constrained(ask);
     }
-    void recount_constrained(const Ask& ask);
+    void recount_constrained(Ask& ask);
+    uint64_t gains_for(const Members& job) const;
     void count_in_domains(const Node& node, Sign sign);
 
     // releases.cpp
@@ -293,13 +296,13 @@ class Engine {
     }
     Amount total_size(const Members& members) const;
     std::optional<std::vector<Placement>> fit_together(const Members& members);
-    std::optional<std::vector<Placement>> fit_in_order(const Members& members, Node* first);
-    std::optional<std::vector<Placement>> fit_in_each_domain(const Members& members);
     bool visit_gang(App& app, Wait& wait);
 
     // gang_preemption.cpp
     Time next_preemption(const Members& gang) const;
     std::optional<GangPlan> plan_preemption(const Members& gang);
+    std::optional<GangPlan> plan_preemption_on(const Members& gang, const Packing& packing,
+                                               const std::vector<Node*>* among);
     bool preempt_for(const Members& gang);
     void note_victim_gone(const Ask& victim);
     bool start_a_held_gang();
@@ -383,11 +386,11 @@ class Engine {
     Amount largest_overdue_;        // no overdue reservation is larger
     bool overdue_at_risk_ = false;  // a quota may have run out of room for one
 
-    // A gain is any change after which a gang or a hold may find room that it did not. A placement is one only if a
-    // rule counts it.
+    // A gain is any change after which a gang or a hold may find room that it did not: never a mere placement.
     uint64_t gains_ = 1;
-    std::vector<Hold*> holds_;  // oldest first
-    Endings endings_;           // every allocation, while any queue backfills
+    uint64_t neighbour_gains_ = 0;  // changes of what rules count, placements included
+    std::vector<Hold*> holds_;      // oldest first
+    Endings endings_;               // every allocation, while any queue backfills
     bool tracks_endings_ = false;
     bool refused_by_hold_ = false;  // the last search found room, but only what a hold counts on
     std::vector<App*> holding_apps_;
@@ -398,6 +401,7 @@ class Engine {
     Openings openings_;
     Neighbours neighbours_{selectors_, openings_, nodes_by_name_};
     Gate node_changes_, any_gain_, drained_gains_, gang_changes_, hold_ends_, holds_change_{nullptr, Gate::kHolds};
+    Gate neighbour_gain_{nullptr, Gate::kNeighbours};  // opens with both kinds of gain
     Timers timers_;
     Timer sweep_timer_;
     Events events_;

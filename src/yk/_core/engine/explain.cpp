@@ -201,7 +201,10 @@ void Advisor::check_preemption(const Members& job) {
     const auto verdict = [&](const char* why, Time time = kNever) {
         note({.kind = "preemption", .name = why, .number = first.may_preempt, .time = time});
     };
-    if (first.has_preempted || !first.app->holding.empty()) return verdict("done");
+    if (std::ranges::any_of(job,
+                            [&](const Ask* ask) { return ask->has_preempted && (ask == &first || ask->rules()); }) ||
+        !first.app->holding.empty())
+        return verdict("done");
     if (beyond_preemption_) return verdict("limit");
     if (alone && first.requires_node()) {
         Node* node = engine_.usable_required_node(first);

@@ -268,8 +268,17 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         engine_.total_capacity_ = capacity;
         Members left = packing.first_fit(nodes, [&](Ask& member, Node& node) { return take(member, node, false); });
         const size_t stranded = left.size();
-        left =
-            Packing(engine_, left).first_fit(nodes, [&](Ask& member, Node& node) { return take(member, node, true); });
+        std::vector<Node*> to_undrain = nodes;
+        if (uniform) {
+            // The roomiest first, so that none is undrained needlessly.
+            const Row size = engine_.size_of(*job.front());
+            std::ranges::stable_sort(to_undrain, std::greater{}, [&](const Node* node) {
+                return times_it_fits(size, free[node->slot], std::ssize(job));
+            });
+        }
+        left = Packing(engine_, left).first_fit(to_undrain, [&](Ask& member, Node& node) {
+            return take(member, node, true);
+        });
         grew = !uniform && left.size() < stranded;
 
         const size_t settled = homeless.size();

@@ -29,9 +29,11 @@ bool Forecast::start(const Members& job) {
             if (!next) return false;
             continue;
         }
-        if (!next) return pack(packing, latest_freed_first()) || pack(packing, engine_.all_nodes());
+        if (!next)
+            return pack(packing, latest_freed_first()) || pack(packing, engine_.all_nodes()) ||
+                   pack_in_a_domain(packing);
         if (freed_.size() < next_try) continue;
-        if (pack(packing, latest_freed_first())) return true;
+        if (pack(packing, latest_freed_first()) || pack_in_a_domain(packing)) return true;
         next_try = freed_.size() + freed_.size() / 8 + 1;
     }
 }
@@ -71,11 +73,7 @@ void Forecast::count_places(const Packing& packing, const Node& node, Sign sign)
         const Members& shape = packing.shapes()[i];
         const Row size = engine_.size_of(*shape.front());
         if (!fits(size, free) || !may_run_on(*shape.front(), node)) continue;
-        int64_t places = std::ssize(shape);
-        for (size_t r = 0; r < width_ && places > 1; ++r) {
-            if (size[r] > 0) places = std::min(places, free[r] / size[r]);
-        }
-        places_[i] += sign * places;
+        places_[i] += sign * (shape.size() == 1 ? 1 : times_it_fits(size, free, std::ssize(shape)));
     }
 }
 
@@ -104,6 +102,11 @@ bool Forecast::pack(const Packing& packing, const std::vector<Node*>& nodes) {
         }
     }
     return left.empty();
+}
+
+bool Forecast::pack_in_a_domain(const Packing& packing) {
+    return packing.try_each_domain([&](const Node& node) { return room(node); },
+                                   [&](const std::vector<Node*>& nodes) { return pack(packing, nodes); });
 }
 
 // So that a job counts on room that is busy now, and leaves what is free now to others.

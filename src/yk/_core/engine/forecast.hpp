@@ -37,6 +37,7 @@ class Forecast {
     void count_places(const Packing& packing, const Node& node, Sign sign);
     bool may_fit(const Packing& packing, const App& app, Row total) const;
     bool pack(const Packing& packing, const std::vector<Node*>& nodes);
+    bool pack_in_a_domain(const Packing& packing);
     std::vector<Node*> latest_freed_first();
 
     Engine& engine_;

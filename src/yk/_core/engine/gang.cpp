@@ -59,7 +59,7 @@ bool Engine::visit_swaps(App& app, Wait& wait) {
                 break;
             }
             if (elsewhere.comes_after(*task)) elsewhere = {task, *group.replaceable.begin()};
-            if (minds_neighbours(*task)) openings_.wait_at(any_gain_, {}, wait);
+            if (minds_neighbours(*task)) openings_.wait_at(neighbour_gain_, {}, wait);
             stuck = task;
         }
     }

@@ -30,25 +30,37 @@ Time Engine::next_preemption(const Members& gang) const {
     const App& app = *gang.front()->app;
     Time due = app.preemption_tried == kLongAgo ? 0 : after(app.preemption_tried, kPreemptionInterval);
     for (const Ask* member : gang) {
-        if (!preemption_ || !member->may_preempt) return kNever;
+        if (!preemption_ || !member->may_preempt || (member->has_preempted && member->rules())) return kNever;
         due = std::max(due, after(member->created, app.queue->policy.preemption_delay));
     }
     return due;
 }
 
 std::optional<GangPlan> Engine::plan_preemption(const Members& gang) {
+    if (!Preemptor(*this, *gang.front()).is_guaranteed(total_size(gang))) return std::nullopt;
+    const Packing packing(*this, gang);
+    std::optional<GangPlan> plan = plan_preemption_on(gang, packing, nullptr);
+    const auto plan_on = [&](const std::vector<Node*>& nodes) {
+        return bool(plan = plan_preemption_on(gang, packing, &nodes));
+    };
+    if (!plan) packing.try_each_domain([&](const Node& node) { return usable_[node.slot]; }, plan_on);
+    return plan;
+}
+
+std::optional<GangPlan> Engine::plan_preemption_on(const Members& gang, const Packing& packing,
+                                                   const std::vector<Node*>* among) {
     const App& app = *gang.front()->app;
     const Amount total = total_size(gang);
-    if (!Preemptor(*this, *gang.front()).is_guaranteed(total)) return std::nullopt;
     GangPlan plan;
     {
         Trial trial(*this);
-        const Packing packing(*this, gang);
         for (const Members& shape : packing.shapes()) {
             for (Ask* member : shape) {
-                Node* node = quota_obstacle(*member) ? nullptr : trial.find_node_for(*member);
+                Node* node = quota_obstacle(*member) ? nullptr
+                             : among                 ? trial.find_node_among(*member, *among)
+                                                     : trial.find_node_for(*member);
                 if (!node) {
-                    const std::optional<Preemptor::Plan> step = Preemptor(*this, *member, true).plan();
+                    const std::optional<Preemptor::Plan> step = Preemptor(*this, *member, true, among).plan();
                     if (!step) return std::nullopt;
                     for (Ask* victim : step->victims) trial.evict(*victim);
                     plan.victims.insert(plan.victims.end(), step->victims.begin(), step->victims.end());
@@ -156,7 +168,12 @@ bool Engine::start_a_held_gang() {
     });
     std::vector<Placement> placements;
     for (Ask* member : app.holding) placements.push_back({member, member->node});
-    if (!sound || !suit_in_turn(placements)) {
+    if (!suit_in_turn(placements)) {
+        // What spoilt it may well be its victims' replacements, and would again.
+        for (Ask* member : app.holding) member->has_preempted |= member->rules() && member->rules()->about_neighbours;
+        sound = false;
+    }
+    if (!sound) {
         abort_holding(app);
         return true;
     }

@@ -9,6 +9,7 @@ namespace yk {
 void Engine::note_gain() {
     ++gains_;
     openings_.open(any_gain_);
+    openings_.open(neighbour_gain_);
     openings_.open(holds_change_);
 }
 

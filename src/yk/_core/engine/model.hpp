@@ -72,7 +72,12 @@ struct PlaceholderRecord {
     Amount size;  // of the first
 };
 
-enum class Stage : uint8_t { kPresent, kArriving, kLeaving };
+enum class Stage : uint8_t {
+    kPresent,
+    kArriving,   // it has its room, and has yet to start
+    kNominated,  // it is pending, and has evicted for the node
+    kLeaving,
+};
 
 // Where a task is counted by its neighbours' rules.
 struct Presence {
@@ -325,8 +330,8 @@ struct App {
 // The priorities and sizes that found no victims; an equal ask finds none either while nothing has changed.
 struct FailedPreemptions {
     uint64_t version = 0;
-    // Each with its selector, and its user and group if those are limited.
-    std::set<std::tuple<int32_t, std::vector<int64_t>, uint64_t, std::string>> asks;
+    // Each with its selector, its rules about neighbours, and its user and group if those are limited.
+    std::set<std::tuple<int32_t, std::vector<int64_t>, uint64_t, uint64_t, std::string>> asks;
 };
 
 // The room that the first blocked job of a backfilling queue counts on, and from when.

@@ -6,18 +6,26 @@ void Neighbours::enrol(Ask& task, std::string_view labels, std::string_view rule
     task.constraints->labels = labels;
     crowds_.add_task(task);
     if (!rules.empty()) task.constraints->rules = &acquire_rules(rules);
+    for (const Rule& rule : rules_of(task)) {
+        if (rule.guard) rule.guard->guardians.insert(&task);
+    }
 }
 
 void Neighbours::dismiss(Ask& task) {
+    for (const Rule& rule : rules_of(task)) {
+        if (rule.guard) rule.guard->guardians.erase(&task);
+    }
     crowds_.remove_task(task);
     task.constraints->labels.clear();
     if (Rules* rules = std::exchange(task.constraints->rules, nullptr)) release(*rules);
 }
 
-bool Neighbours::move(const Ask& task, Presence presence) {
+bool Neighbours::move(Ask& task, Presence presence) {
     const Presence old = std::exchange(task.constraints->presence, presence);
     bool counted = false;
     if (old == presence) return false;
+    if (old.stage == Stage::kLeaving) leaving_.erase(&task);
+    if (presence.stage == Stage::kLeaving) leaving_.insert(&task);
     for_each_census_of(task, [&](Census& census) {
         // In this order, a task that only changes its stage never seems to have left.
         const bool eased_by_coming = census.count(task, presence, kCharge);
@@ -39,17 +47,9 @@ void Neighbours::count_node(const Node& node, Sign sign) {
 }
 
 void Neighbours::wait(const Ask& ask, Row size, Wait& wait) {
-    const auto wait_at = [&](Census& census) {
+    for_each_census_over(ask, [&](Census& census) {
         if (census.has_refused) openings_.wait_at(census.gate, size, wait);
-    };
-    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
-        for (Census* census : ask.rules()->list[i].censuses) wait_at(*census);
-    }
-    for (const Crowd* crowd : ask.constraints->crowds) {
-        for (const auto& census : crowd->censuses) {
-            if (census->kind == Census::kGuard) wait_at(*census);
-        }
-    }
+    });
 }
 
 void Neighbours::open(Census& census) {

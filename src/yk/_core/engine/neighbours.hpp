@@ -16,7 +16,7 @@ class Neighbours {
     void dismiss(Ask& task);
 
     // True if any census counts the task.
-    bool move(const Ask& task, Presence presence);
+    bool move(Ask& task, Presence presence);
 
     // The node must be in its selectors, with no task counted on it.
     void count_node(const Node& node, Sign sign);
@@ -24,6 +24,7 @@ class Neighbours {
     // Call straight after the searches that failed.
     void wait(const Ask& ask, Row size, Wait& wait);
 
+    Members leaving() const { return {leaving_.begin(), leaving_.end()}; }
     const ByText<Crowd>& crowds() const { return crowds_.all(); }
 
   private:
@@ -39,6 +40,7 @@ class Neighbours {
     Openings& openings_;
     const std::map<std::string_view, Node*>& nodes_;
     uint64_t serials_ = 0;
+    std::unordered_set<Ask*> leaving_;
     Crowds crowds_;
     ByText<Rules> rules_;
     std::map<std::pair<const Selector*, std::string>, Domains> domains_;

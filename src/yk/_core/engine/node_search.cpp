@@ -81,7 +81,7 @@ Node* NodeIndex::find(const Ask& ask, Row size) {
     Shape& shape = shape_of(size, ask);
     const Search query{ask.constraints ? &ask : nullptr, needs_of(size), selector_bit(ask), shape.rank, shape.changed};
     Node* found = search(*root_, kLastRank, query);
-    if (!ask.names_nodes()) {
+    if (!ask.names_nodes() && !is_counted(ask)) {
         shape.rank = found ? found->rank : kLastRank;
         shape.changed = insertions_;
     }

@@ -5,6 +5,13 @@
 
 namespace yk {
 
+inline int64_t times_it_fits(Row size, Row room, int64_t most) {
+    for (size_t r = 0; r < size.size(); ++r) {
+        if (size[r] > 0) most = std::min(most, std::max<int64_t>(room[r], 0) / size[r]);
+    }
+    return most;
+}
+
 class Packing {
   public:
     Packing(Engine& engine, const Members& members);
@@ -33,10 +40,17 @@ class Packing {
         return left;
     }
 
+    // Members that keep together go where the first of them does, so a failure may be that of its domain alone.
+    // Offers the nodes of each domain that has the room for them, until attempt(nodes) accepts.
+    bool try_each_domain(const std::function<Row(const Node&)>& room,
+                         const std::function<bool(const std::vector<Node*>&)>& attempt) const;
+
     // Those that do not fit, were the nodes to have this much room and no reservations.
     Members left_over(const Matrix& room) const;
 
   private:
+    Members left_over_on(const std::vector<Node*>& nodes, const Matrix& room) const;
+
     Engine& engine_;
     const bool minds_neighbours_;
     std::vector<Members> shapes_;

@@ -17,10 +17,13 @@ bool makes_way_before(const Ask* a, const Ask* b) {
 bool Engine::preempt_for(Ask& ask) {
     FailedPreemptions& failed = ask.app->queue->failed_preemptions;
     if (std::exchange(failed.version, version_) != version_) failed.asks.clear();
-    const bool typical = !ask.names_nodes() && !minds_neighbours(ask) && !ask.reservation;
+    const bool typical = !ask.names_nodes() && !ask.reservation;
+    std::vector<uint64_t> unused;
+    const uint64_t neighbours = minds_neighbours(ask) ? describe_neighbours(ask, unused) : 0;
     const Row size = size_of(ask);
     const App& app = *ask.app;
     std::tuple kind{ask.priority, std::vector(size.begin(), size.end()), ask.selector() ? ask.selector()->serial : 0,
+                    neighbours,
                     app.accounts.empty() ? std::string() : app.user + kEndOfItem + (app.group ? *app.group : "")};
     if (typical && failed.asks.contains(kind)) return false;
     const std::optional<Preemptor::Plan> plan = Preemptor(*this, ask).plan();
@@ -39,6 +42,7 @@ bool Engine::preempt_for(Ask& ask) {
     }
     ask.reservation->promised = true;
     book_promise(*ask.reservation, kCharge);
+    recount(ask);
     return true;
 }
 
@@ -67,17 +71,20 @@ std::optional<Members> Engine::victims_on_required_node(const Ask& ask, Node& no
     }
     std::ranges::sort(candidates, makes_way_before);
     Amount room(width());
+    Supposition supposition;
     for (Ask* candidate : candidates) {
         if (fits(size, room)) break;
+        if (is_needed_company(*candidate, ask, node)) continue;
         const Members unit = eviction_unit(*candidate, victims);
         if (!std::ranges::all_of(unit, may_go)) continue;
         for (Ask* victim : unit) {
             if (victim->node == &node) add(room, size_of(*victim));
             victims.push_back(victim);
+            supposition.remove(*victim);
         }
     }
     add(room, free_[node.slot]);
-    return fits(size, room) && suits_without(ask, node, victims) ? std::optional(victims) : std::nullopt;
+    return fits(size, room) && suits(ask, node) ? std::optional(victims) : std::nullopt;
 }
 
 bool Engine::preempt_on_required_node(Ask& ask, Node& node) {

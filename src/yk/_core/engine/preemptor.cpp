@@ -25,13 +25,14 @@ void remove_all(Members& asks, Members unwanted) {
 
 }  // namespace
 
-Preemptor::Preemptor(Engine& engine, const Ask& ask, bool for_gang)
+Preemptor::Preemptor(Engine& engine, const Ask& ask, bool for_gang, const std::vector<Node*>* nodes)
     : engine_(engine),
       ask_(ask),
       leaf_(*ask.app->queue),
       size_(engine.size_of(ask)),
       for_gang_(for_gang),
       minds_neighbours_(minds_neighbours(ask)),
+      nodes_(nodes),
       largest_victim_(engine.width()) {}
 
 std::optional<Preemptor::Plan> Preemptor::plan() {
@@ -220,6 +221,7 @@ bool Preemptor::choose_victims_on(const Node& node, Amount lack, size_t most, st
     victims.clear();
     const auto is_clear = [&] { return is_zero(lack) && (!minds_neighbours_ || neighbours_allow(ask_, node)); };
     if (is_clear()) return true;
+    if (minds_neighbours_ && !could_be_cleared(ask_, node)) return false;
     candidates_.clear();
     for (Ask& ask : node.asks) {
         if (is_candidate(ask)) candidates_.push_back(&ask);
@@ -244,10 +246,7 @@ bool Preemptor::choose_victims_on(const Node& node, Amount lack, size_t most, st
 bool Preemptor::would_help(const Ask& victim, const Node& node, Row lack) const {
     const bool frees_room = share_a_resource(lack, engine_.size_of(victim));
     if (!minds_neighbours_) return frees_room;
-    if (!frees_room && !stands_in_way(victim, ask_, node)) return false;
-    Supposition supposition;
-    supposition.remove(victim);
-    return !lacks_company(ask_, node);
+    return (frees_room || stands_in_way(victim, ask_, node)) && !is_needed_company(victim, ask_, node);
 }
 
 // The node that needs the fewest victims, and the first by name among equals.
@@ -256,11 +255,11 @@ bool Preemptor::choose_node(Plan& plan) {
     const size_t least = engine_.quota_obstacle(ask_) && engine_.find_room(ask_) ? 0 : 1;
     std::vector<Ask*> victims;
     size_t most = SIZE_MAX - 1;
-    const std::vector<Node*>& nodes = engine_.all_nodes();
+    const std::vector<Node*>& nodes = nodes_ ? *nodes_ : engine_.all_nodes();
     for (size_t i = 0; i < nodes.size(); ++i) {
         // In a wave of preemptions the first nodes are all spoken for, and are passed without being fetched.
         Node* node = nodes[i];
-        if (engine_.promised_nodes_[engine_.node_slots_[i]] || !is_usable(*node)) continue;
+        if (engine_.promised_nodes_[nodes_ ? node->slot : engine_.node_slots_[i]] || !is_usable(*node)) continue;
         const Amount lack = shortfall(size_, engine_.free_[node->slot]);
         if (fewest_victims_possible(lack) > most || !choose_victims_on(*node, lack, most, victims)) continue;
         plan = {node, victims};

@@ -16,7 +16,7 @@ class Preemptor {
     };
 
     // A gang's guarantee is tested once for all its members. It cannot reserve, so it takes others' reserved nodes.
-    Preemptor(Engine& engine, const Ask& ask, bool for_gang = false);
+    Preemptor(Engine& engine, const Ask& ask, bool for_gang = false, const std::vector<Node*>* nodes = nullptr);
 
     // With these victims gone the ask fits both the node and its quotas, and with any one of them spared it does not.
     std::optional<Plan> plan();
@@ -61,6 +61,7 @@ class Preemptor {
     const Queue& leaf_;
     const Row size_;
     const bool for_gang_, minds_neighbours_;
+    const std::vector<Node*>* nodes_;                                // to choose among; null for all
     std::set<const App*> untouchable_;                               // gangs with a member that may not go
     std::vector<std::pair<const Queue*, int64_t>> path_priorities_;  // the ask's priority as each ancestor sees it
     std::vector<const Queue*> victim_queues_;

@@ -31,6 +31,7 @@ void Engine::unreserve(Ask& ask) {
     if (!reservation) return;
     Node& node = *reservation->node;
     book_promise(*reservation, kRefund);
+    recount(ask);
     ask.app->attempts.erase(reservation->at_home);
     ask.app->attempts.erase(reservation->elsewhere);
     timers_.cancel(reservation->timer);
@@ -92,16 +93,15 @@ bool Engine::visit(Attempt& attempt, Wait& wait) {
         if (!ask.requires_node() || ask.has_preempted) return false;
         // Which members of a gang may go depends on its tasks on other nodes too.
         openings_.wait_at(gang_changes_, {}, wait);
-        if (minds_neighbours(ask)) openings_.wait_at(any_gain_, {}, wait);
+        if (minds_neighbours(ask)) openings_.wait_at(neighbour_gain_, {}, wait);
         return put_off() || preempt_on_required_node(ask, *node);
     } else if (!suits(ask, *node)) {
         // Its neighbours have changed since it reserved, unless they are its victims and have yet to go.
-        const auto is_leaving = [](const Ask* other) { return other->state == AskState::kReleasing; };
-        if (!ask.has_preempted || std::ranges::none_of(node->asks.copy(), is_leaving)) {
+        if (!ask.has_preempted || !suits_without(ask, *node, neighbours_.leaving())) {
             displace(reservation);
             return true;
         }
-        wait_for_neighbours(ask, wait);
+        openings_.wait_at(neighbour_gain_, {}, wait);
         return false;
     }
     if (node) place(ask, *node);

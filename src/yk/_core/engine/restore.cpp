@@ -194,6 +194,7 @@ void Checkpoint::restore_links(Reader& in) {
         require(node && engine_.reserve(ask, *node));
         in(ask.reservation->overdue, ask.reservation->promised);
         engine_.book_promise(*ask.reservation, kCharge);
+        engine_.recount(ask);
         engine_.timers_.cancel(ask.reservation->timer);
     }
     for (size_t left = in.count(); left > 0; --left) {

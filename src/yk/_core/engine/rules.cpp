@@ -19,14 +19,23 @@ bool is_member(const Ask& ask, const Census& census) {
     return std::ranges::binary_search(ask.constraints->crowds, census.crowd);
 }
 
+bool is_empty(const Census* census) { return census->counts.size() == 0; }
+
+bool is_together(const Rule& rule) { return !rule.nodes && rule.censuses[0]->kind == Census::kTogether; }
+
+bool is_held_against(const Census& census, const Ask& task) {
+    if (!task.constraints || census.kind == Census::kTogether) return false;
+    if (census.kind != Census::kGuard) return is_member(task, census);
+    return std::ranges::count(rules_of(task), &census, &Rule::guard);
+}
+
 bool is_taken(const Census& census, const Node& node) {
     const auto domain = census.counts.size() ? domain_of(node, census.across) : std::nullopt;
     return domain && census.counts[*domain];
 }
 
 bool may_be_first(const Rule& rule, const Ask& ask) {
-    return is_member(ask, *rule.censuses[0]) &&
-           std::ranges::none_of(rule.censuses, [](const Census* census) { return census->counts.size(); });
+    return is_member(ask, *rule.censuses[0]) && std::ranges::all_of(rule.censuses, is_empty);
 }
 
 bool has_company(const Rule& rule, const Ask& ask, const Node& node) {
@@ -40,7 +49,8 @@ bool keeps_skew(const Rule& rule, const Ask& ask, const Node& node) {
     const Census& census = *rule.censuses[0];
     const auto domain = domain_of(node, census.across);
     const int64_t emptiest = std::cmp_less(census.domains->sizes.size(), rule.min_domains) ? 0 : census.emptiest();
-    return domain && census.counts[*domain] + is_member(ask, census) - emptiest <= rule.max_skew;
+    return domain &&
+           census.counts[*domain] + census.nominated[*domain] + is_member(ask, census) - emptiest <= rule.max_skew;
 }
 
 bool can_attach(const Rule& rule, const Ask& ask, const Node& node) {
@@ -84,7 +94,9 @@ bool holds(const Rule& rule, const Ask& ask, const Node& node) {
 template <class Found>
 bool any_refusal(const Ask& ask, const Node& node, Found found) {
     if (!ask.constraints) return false;
-    for (const Rule& rule : ask.rules() ? std::span<const Rule>(ask.rules()->list) : std::span<const Rule>()) {
+    Supposition supposition;
+    if (is_counted(ask)) supposition.remove(ask);
+    for (const Rule& rule : rules_of(ask)) {
         if (rule.nodes || holds(rule, ask, node)) continue;
         for (const Census* census : rule.censuses) census->has_refused = true;
         if (found(*rule.censuses[0], rule.name)) return true;
@@ -128,7 +140,8 @@ int64_t Counts::add(std::string_view name, Sign sign) {
 // A task that has yet to start is company for nobody, and one that is going no longer weighs on a spread.
 bool Census::tally(const Ask& task, Presence presence, Sign sign) {
     const Node* node = presence.node;
-    if (!node || (kind == kTogether && presence.stage == Stage::kArriving)) return false;
+    if (!node || (kind == kTogether && (presence.stage == Stage::kArriving || presence.stage == Stage::kNominated)))
+        return false;
     if (kind == kSpread && (presence.stage == Stage::kLeaving || !domains->nodes->includes(*node))) return false;
     if (kind == kAttach) {
         for (const auto& [name, value] : task_labels(task.constraints->labels)) {
@@ -139,6 +152,10 @@ bool Census::tally(const Ask& task, Presence presence, Sign sign) {
     }
     const auto domain = domain_of(*node, across);
     if (!domain) return false;
+    if (kind == kSpread && presence.stage == Stage::kNominated) {
+        nominated.add(*domain, sign);
+        return sign == kRefund;
+    }
     const int64_t floor = kind == kSpread ? emptiest() : 0, count = counts.add(*domain, sign);
     if (kind == kTogether) return sign == kCharge ? count == 1 : counts.size() == 0;
     if (kind != kSpread) return count == 0;
@@ -152,8 +169,7 @@ bool neighbours_allow(const Ask& ask, const Node& node) {
 }
 
 std::string_view refusing_rule(const Ask& ask, const Node& node) {
-    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
-        const Rule& rule = ask.rules()->list[i];
+    for (const Rule& rule : rules_of(ask)) {
         if (rule.nodes && !rule.nodes->passes(node.labels, node.name)) return rule.name;
     }
     std::string_view first;
@@ -165,58 +181,87 @@ uint64_t describe_neighbours(const Ask& ask, std::vector<uint64_t>& state) {
     uint64_t hash = 0;
     const auto add_identity = [&](uint64_t number) { hash = (hash + state.emplace_back(number)) * 0x100000001B3u; };
     add_identity(ask.rules() ? ask.rules()->serial : 0);
-    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
-        for (const Census* census : ask.rules()->list[i].censuses) {
-            add_identity(census->kind == Census::kAttach ? hash_attachments(ask, *census) : is_member(ask, *census));
-            state.push_back(census->easings);
-        }
-    }
-    for (const Crowd* crowd : ask.constraints->crowds) {
-        for (const auto& census : crowd->censuses) {
-            if (census->kind != Census::kGuard) continue;
-            add_identity(census->serial);
-            state.push_back(census->easings);
-        }
-    }
+    add_identity(is_counted(ask) ? ask.arrival + 1 : 0);
+    for_each_census_over(ask, [&](const Census& census) {
+        add_identity(census.kind == Census::kGuard    ? census.serial
+                     : census.kind == Census::kAttach ? hash_attachments(ask, census)
+                                                      : is_member(ask, census));
+        state.push_back(census.easings);
+    });
     return hash;
 }
 
 bool stands_in_way(const Ask& other, const Ask& ask, const Node& node) {
-    return other.constraints && any_refusal(ask, node, [&](const Census& refusing, std::string_view) {
-               bool counted = false;
-               for_each_census_of(other, [&](const Census& census) { counted |= &census == &refusing; });
-               return counted && refusing.kind != Census::kTogether;
-           });
+    return any_refusal(ask, node,
+                       [&](const Census& census, std::string_view) { return is_held_against(census, other); });
 }
 
-bool lacks_company(const Ask& ask, const Node& node) {
+bool could_be_cleared(const Ask& ask, const Node& node) {
+    return !any_refusal(ask, node, [&](const Census& census, std::string_view) {
+        for (const Ask& other : node.asks) {
+            if (other.app && is_held_against(census, other)) return false;
+        }
+        return true;
+    });
+}
+
+bool is_needed_company(const Ask& other, const Ask& ask, const Node& node) {
+    if (!together_rule(ask)) return false;
+    Supposition supposition;
+    supposition.remove(other);
     return any_refusal(ask, node,
                        [](const Census& census, std::string_view) { return census.kind == Census::kTogether; });
 }
 
-bool might_suit_a_new_node(const Ask& ask) {
-    const auto fills_partition = [](const Census& census) {
-        return census.across == kWholePartition && census.counts.size();
-    };
-    for (size_t i = 0; ask.rules() && i < ask.rules()->list.size(); ++i) {
-        const Rule& rule = ask.rules()->list[i];
-        for (const Census* census : rule.censuses) {
-            const bool lonely = census->kind == Census::kTogether && !may_be_first(rule, ask) &&
-                                (census->counts.size() == 0 || census->across.empty());
-            if (lonely || fills_partition(*census)) return false;
-        }
-    }
-    return !ask.constraints || std::ranges::none_of(ask.constraints->crowds, [&](const Crowd* crowd) {
-        return std::ranges::any_of(crowd->censuses, [&](const auto& census) {
-            return census->kind == Census::kGuard && fills_partition(*census);
-        });
+const Rule* together_rule(const Ask& ask) {
+    const auto rule = std::ranges::find_if(rules_of(ask), is_together);
+    return rule == rules_of(ask).end() ? nullptr : &*rule;
+}
+
+bool waits_for_company(const Ask& ask) {
+    return std::ranges::any_of(rules_of(ask), [&](const Rule& rule) {
+        return is_together(rule) && !may_be_first(rule, ask) && std::ranges::any_of(rule.censuses, is_empty);
     });
+}
+
+bool might_suit_a_new_node(const Ask& ask) {
+    Supposition supposition;
+    supposition.remove(ask);
+    bool might = !waits_for_company(ask);
+    for_each_census_over(ask, [&](const Census& census) {
+        const bool is_tied_to_nodes = census.kind == Census::kTogether && census.across.empty();
+        if ((is_tied_to_nodes || census.across == kWholePartition) && !is_empty(&census)) might = false;
+    });
+    return might;
+}
+
+bool have_same_neighbours(const Ask& a, const Ask& b) {
+    std::vector<uint64_t> state_a, state_b;
+    describe_neighbours(a, state_a);
+    describe_neighbours(b, state_b);
+    return state_a == state_b;
 }
 
 void Supposition::move(const Ask& task, Presence presence) {
     if (!task.constraints || (task.constraints->crowds.empty() && !minds_neighbours(task))) return;
+    if (task.constraints->presence == presence) return;
     before_.emplace_back(&task, task.constraints->presence);
     recount(task, presence);
+}
+
+void Supposition::remove_rivals_of(const Ask& ask) {
+    const auto remove_all = [&](const auto& tasks) {
+        for (const Ask* task : tasks) {
+            if (task->app) remove(*task);
+        }
+    };
+    for_each_census_over(ask, [&](const Census& census) {
+        if (census.kind == Census::kGuard) {
+            remove_all(census.guardians);
+        } else if (census.kind != Census::kTogether) {
+            remove_all(census.crowd->members);
+        }
+    });
 }
 
 Supposition::~Supposition() {

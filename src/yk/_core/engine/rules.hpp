@@ -64,7 +64,9 @@ struct Census {
     std::string across;
     Domains* domains = nullptr;  // for a spread
     Counts counts = {};
-    std::map<int64_t, int64_t> levels = {};  // for a spread: how many domains have each count
+    Counts nominated = {};                          // for a spread: these fill their own domain, but may never come
+    std::unordered_set<const Ask*> guardians = {};  // for a guard: those with its rule, in any state
+    std::map<int64_t, int64_t> levels = {};         // for a spread: how many domains have each count
     Gate gate{nullptr, Gate::kNeighbours};
     mutable bool has_refused = false;  // since its gate last opened; only then is it worth waiting at
     uint32_t holders = 0;
@@ -110,10 +112,20 @@ uint64_t describe_neighbours(const Ask& ask, std::vector<uint64_t>& state);
 
 // Would the going of `other` bring the node nearer to suiting the ask?
 bool stands_in_way(const Ask& other, const Ask& ask, const Node& node);
-bool lacks_company(const Ask& ask, const Node& node);
+// False if no eviction from the node could make it suit.
+bool could_be_cleared(const Ask& ask, const Node& node);
+bool is_needed_company(const Ask& other, const Ask& ask, const Node& node);
+
+const Rule* together_rule(const Ask& ask);  // its first, if any
+bool waits_for_company(const Ask& ask);     // that runs nowhere
+bool have_same_neighbours(const Ask& a, const Ask& b);
 // False if its neighbours would keep it off any new node as well.
 bool might_suit_a_new_node(const Ask& ask);
 
+inline std::span<const Rule> rules_of(const Ask& ask) {
+    return ask.rules() ? ask.rules()->list : std::span<const Rule>();
+}
+inline bool is_counted(const Ask& ask) { return ask.constraints && ask.constraints->presence.node; }
 inline bool uses_drained(const Ask& ask) { return ask.rules() && ask.rules()->use_drained; }
 
 // Does where it may run depend on where others do?
@@ -125,7 +137,7 @@ inline bool any_minds_neighbours(const Members& asks) {
     return std::ranges::any_of(asks, [](const Ask* ask) { return minds_neighbours(*ask); });
 }
 
-// May the ask start on the node now, room aside? The ask itself must not be counted anywhere.
+// May the ask start on the node now, room aside? It is no neighbour to itself.
 inline bool suits(const Ask& ask, const Node& node) {
     return !ask.constraints || (allows(ask, node) && (!minds_neighbours(ask) || neighbours_allow(ask, node)));
 }
@@ -140,7 +152,7 @@ inline bool alike(const Ask& a, const Ask& b, Row size_a, Row size_b) {
     if (a.names_nodes() || b.names_nodes() || a.selector() != b.selector() || !std::ranges::equal(size_a, size_b))
         return false;
     if (!minds_neighbours(a) && !minds_neighbours(b)) return uses_drained(a) == uses_drained(b);
-    return a.constraints && b.constraints && a.rules() == b.rules() && a.constraints->crowds == b.constraints->crowds;
+    return have_same_neighbours(a, b);
 }
 
 // Calls visit(census) for each census that counts the task.
@@ -151,9 +163,22 @@ void for_each_census_of(const Ask& task, Visit visit) {
             if (census->kind != Census::kGuard) visit(*census);
         }
     }
-    if (!task.rules()) return;
-    for (const Rule& rule : task.rules()->list) {
+    for (const Rule& rule : rules_of(task)) {
         if (rule.guard) visit(*rule.guard);
+    }
+}
+
+// Calls visit(census) for each census that could refuse the ask.
+template <class Visit>
+void for_each_census_over(const Ask& ask, Visit visit) {
+    if (!ask.constraints) return;
+    for (const Rule& rule : rules_of(ask)) {
+        for (Census* census : rule.censuses) visit(*census);
+    }
+    for (const Crowd* crowd : ask.constraints->crowds) {
+        for (const auto& census : crowd->censuses) {
+            if (census->kind == Census::kGuard) visit(*census);
+        }
     }
 }
 
@@ -169,6 +194,9 @@ class Supposition {
     void remove(const Members& tasks) {
         for (const Ask* task : tasks) remove(*task);
     }
+
+    // All that could be in its way, except foreign ones.
+    void remove_rivals_of(const Ask& ask);
 
   private:
     void move(const Ask& task, Presence presence);

@@ -41,6 +41,11 @@ Node* Trial::find_node_for(const Ask& ask) {
     return node && may_place(ask, *node) ? node : nullptr;
 }
 
+Node* Trial::find_node_among(const Ask& ask, const std::vector<Node*>& nodes) const {
+    const auto found = std::ranges::find_if(nodes, [&](const Node* node) { return may_place(ask, *node); });
+    return found == nodes.end() ? nullptr : *found;
+}
+
 bool Trial::may_place(const Ask& ask, const Node& node) const {
     return fits(engine_.size_of(ask), engine_.free_[node.slot]) && node.reservations.empty() && may_run_on(ask, node) &&
            suits(ask, node) && !engine_.hold_against(ask, &node);

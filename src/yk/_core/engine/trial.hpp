@@ -16,6 +16,7 @@ class Trial {
 
     // Where the ordinary pass would put the ask, were it not to displace anything.
     Node* find_node_for(const Ask& ask);
+    Node* find_node_among(const Ask& ask, const std::vector<Node*>& nodes) const;
     bool may_place(const Ask& ask, const Node& node) const;
 
     std::vector<Placement> placements() const;

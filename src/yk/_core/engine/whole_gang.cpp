@@ -46,48 +46,30 @@ Amount Engine::total_size(const Members& members) const {
 
 // Each member goes where the node policy says. Where that strands one of a mix, they are packed hardest first instead.
 std::optional<std::vector<Placement>> Engine::fit_together(const Members& members) {
-    if (auto placements = fit_in_order(members, nullptr)) return placements;
-    if (auto placements = fit_in_each_domain(members)) return placements;
+    {
+        Trial trial(*this);
+        const bool fitted = std::ranges::all_of(members, [&](Ask* member) {
+            Node* node = trial.find_node_for(*member);
+            if (node) trial.place(*member, *node);
+            return node;
+        });
+        if (fitted) return trial.placements();
+    }
     const Packing packing(*this, members);
     if (packing.is_uniform()) return std::nullopt;
-    Trial trial(*this);
-    const Members left = packing.first_fit(all_nodes(), [&](Ask& member, Node& node) {
-        if (!trial.may_place(member, node)) return false;
-        trial.place(member, node);
-        return true;
-    });
-    return left.empty() ? std::optional(trial.placements()) : std::nullopt;
-}
-
-std::optional<std::vector<Placement>> Engine::fit_in_order(const Members& members, Node* first) {
-    Trial trial(*this);
-    for (Ask* member : members) {
-        Node* node = first ? std::exchange(first, nullptr) : trial.find_node_for(*member);
-        if (!node) return std::nullopt;
-        trial.place(*member, *node);
-    }
-    return trial.placements();
-}
-
-// Members that keep together go where the first does, so that one tries each domain in turn.
-std::optional<std::vector<Placement>> Engine::fit_in_each_domain(const Members& members) {
-    const auto is_together = [](const Rule& rule) {
-        return !rule.nodes && rule.censuses[0]->kind == Census::kTogether;
+    std::optional<std::vector<Placement>> placements;
+    const auto fit_on = [&](const std::vector<Node*>& nodes) {
+        Trial trial(*this);
+        const Members left = packing.first_fit(nodes, [&](Ask& member, Node& node) {
+            if (!trial.may_place(member, node)) return false;
+            trial.place(member, node);
+            return true;
+        });
+        if (left.empty()) placements = trial.placements();
+        return left.empty();
     };
-    const auto follower = std::ranges::find_if(members, [&](const Ask* member) {
-        return member->rules() && std::ranges::any_of(member->rules()->list, is_together);
-    });
-    if (follower == members.end()) return std::nullopt;
-    const Rule& rule = *std::ranges::find_if((*follower)->rules()->list, is_together);
-    std::set<std::vector<std::optional<std::string_view>>> tried;
-    for (Node* node : all_nodes()) {
-        if (!Trial(*this).may_place(*members[0], *node)) continue;
-        std::vector<std::optional<std::string_view>> domains;
-        for (const Census* census : rule.censuses) domains.push_back(domain_of(*node, census->across));
-        if (!tried.insert(std::move(domains)).second) continue;
-        if (auto placements = fit_in_order(members, node)) return placements;
-    }
-    return std::nullopt;
+    if (!fit_on(all_nodes())) packing.try_each_domain([&](const Node& node) { return free_[node.slot]; }, fit_on);
+    return placements;
 }
 
 bool Engine::visit_gang(App& app, Wait& wait) {
@@ -97,7 +79,8 @@ bool Engine::visit_gang(App& app, Wait& wait) {
     const std::vector<Members> candidates = lineups(app);
     if (candidates.empty()) return false;
     // Placements only take room, but they could steer a heuristic; a gang waits for a gain whatever else happens.
-    const bool worth_a_try = std::exchange(app.tried_at, gains_) != gains_;
+    const uint64_t gains = std::max(gains_for(candidates.front()), gains_for(candidates.back()));
+    const bool worth_a_try = std::exchange(app.tried_at, gains) != gains;
     Obstacle first_obstacle;
     for (const Members& members : candidates) {
         const Amount total = total_size(members);
@@ -112,7 +95,9 @@ bool Engine::visit_gang(App& app, Wait& wait) {
             for (const auto [member, node] : *placements) place(*member, *node);
             return true;
         }
-        if (members[0]->requires_node() || uses_drained(*members[0]) || !Packing(*this, members).is_uniform()) {
+        if (any_minds_neighbours(members)) {
+            openings_.wait_at(neighbour_gain_, {}, wait);
+        } else if (members[0]->requires_node() || uses_drained(*members[0]) || !Packing(*this, members).is_uniform()) {
             openings_.wait_at(any_gain_, {}, wait);
         } else if (!holds_.empty()) {
             for (const Ask* member : members) wait.shortest = std::min(wait.shortest, member->estimate);
