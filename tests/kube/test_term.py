@@ -1,148 +1,24 @@
-"""A term under random histories, with the clock and the order of events in the test's hands.
+"""A term under random histories.
 
 The live tests show that each action works. These show that no order of them leaves the engine and the cluster apart.
 """
 
 import asyncio
 import itertools
-import json
 import os
 import random
 import threading
 from datetime import UTC, datetime
 
 import pytest
-from kube.live.harness import node, pod
+from kube.live.harness import pod
 from kube.live.workloads import QUEUES, Y, gang, user_info
+from kube.staged_cluster import Cluster
 
 import yk
-from yk.kube.caches import Caches
-from yk.kube.conventions.resources import parse_amount
-from yk.kube.objects.cluster import ConfigMap
-from yk.kube.objects.meta import Meta
 from yk.kube.scheduling.model import Stage
-from yk.kube.scheduling.term import Term
-from yk.kube.settings import Settings
-from yk.service import Service
 
 HISTORIES = int(os.environ.get("YK_KUBE_HISTORIES", "20"))
-ENGINE_STATES = {
-    Stage.PENDING: {"Pending", "Swapping", "Holding"},
-    Stage.BINDING: {"Running", "Releasing"},
-    Stage.RUNNING: {"Running", "Releasing", "Foreign"},
-}
-
-
-class Cluster:
-    """Objects, the caches that they are listed into, and the term's actions, which wait in `due` to be carried out."""
-
-    def __init__(self, queues=QUEUES, group_resolver=None):
-        self.clock = yk.ManualClock(1_700_000_000 * 10**9)
-        self.settings = Settings.from_config_maps(None, ConfigMap(Meta(), {"queues.yaml": queues}))
-        self.service = Service(self.settings.config, clock=self.clock, strict=True, group_resolver=group_resolver)
-        self.caches, self.term = Caches(None), None
-        self.pods, self.nodes, self.due = {}, {}, []
-        self.serials = itertools.count()
-        self._list(self.caches.namespaces, [self._stamp({"metadata": {"name": name}}) for name in "ab"])
-
-    async def start(self):
-        if self.term:
-            self.term.close()
-            self.service.reset()
-        self.due.clear()
-        self._publish()
-        self.term = Term(self.service, self.caches, lambda: self.settings, "yunikorn", self)
-        await self.term.take_in()
-
-    def add_node(self, name, cpu, **options):
-        self.nodes[name] = self._stamp(node(name, cpu, **options))
-
-    def add_pod(self, manifest, namespace="a"):
-        manifest["metadata"]["namespace"] = namespace
-        manifest["status"] = {"phase": "Pending"}
-        self.pods[manifest["metadata"]["name"]] = self._stamp(manifest)
-
-    def change(self, manifest, part, **fields):
-        manifest[part].update(fields)
-        manifest["metadata"]["resourceVersion"] = str(next(self.serials))
-
-    def turn(self):
-        self._publish()
-        self.term.round()
-        self.service.step()
-        self.term.round()
-
-    def settle(self):
-        self.turn()
-        while self.due:
-            while self.due:
-                self.due.pop(0)()
-            self.turn()
-
-    def check(self):
-        scheduler, tasks = self.service.scheduler, self.term.tasks.by_key
-        scheduler.audit()
-        asks = {ask.key: ask for ask in scheduler.snapshot().asks}
-        assert set(asks) == {key for key, task in tasks.items() if task.in_engine}
-        for key, ask in asks.items():
-            assert ask.state in ENGINE_STATES[tasks[key].stage]
-            assert (ask.state == "Releasing") == tasks[key].evicted
-        for manifest in self.pods.values():
-            ask, where = asks.get(manifest["metadata"]["uid"]), manifest["spec"].get("nodeName")
-            if manifest["status"]["phase"] != "Pending" or (where and where not in self.nodes):
-                assert ask is None
-            elif where:
-                cpu = manifest["spec"]["containers"][0]["resources"]["requests"]["cpu"]
-                assert (ask.node, ask.resources["vcore"] * 1000) == (where, parse_amount("cpu", cpu))
-                assert (ask.app is None) == (manifest["spec"]["schedulerName"] != "yunikorn")
-
-    def bind(self, task):
-        def bind(manifest):
-            if not manifest["spec"].get("nodeName") and (task.stage, task.node) == (Stage.BINDING, where):
-                self.change(manifest, "spec", nodeName=where)
-
-        where = task.node
-        self._later(task, bind)
-
-    def recall(self, task):
-        self.term.defer(lambda: self.term.hand_back(task))
-
-    def delete(self, task, reason):
-        self._later(task, lambda manifest: self.pods.pop(manifest["metadata"]["name"]))
-
-    def fail(self, task, reason, message):
-        self._later(task, lambda manifest: self.change(manifest, "status", phase="Failed", reason=reason))
-
-    def create_placeholders(self, app, manifests):
-        def create(manifest):
-            self.add_pod(manifest, app.first.metadata.namespace)
-
-        self.due += [lambda manifest=manifest: create(manifest) for manifest in manifests.values()]
-
-    def wait(self, task): ...
-    def hold(self, task, reason, message): ...
-    def forget(self, task): ...
-    def post(self, pod, type, reason, message): ...
-
-    def _later(self, task, action):
-        def act():
-            manifest = self.pods.get(task.pod.metadata.name)
-            if manifest and manifest["metadata"]["uid"] == task.key:
-                action(manifest)
-
-        self.due.append(act)
-
-    def _stamp(self, manifest):
-        serial, now = str(next(self.serials)), datetime.fromtimestamp(self.clock.now_ns() // 10**9, UTC)
-        manifest["metadata"].update(uid=serial, resourceVersion=serial, creationTimestamp=now.isoformat())
-        return manifest
-
-    def _publish(self):
-        self._list(self.caches.nodes, list(self.nodes.values()))
-        self._list(self.caches.pods, list(self.pods.values()))
-
-    def _list(self, informer, items):
-        informer.take_in([json.dumps({"metadata": {"resourceVersion": "1"}, "items": items}).encode()])
 
 
 def random_pod(rng):

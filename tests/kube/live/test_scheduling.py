@@ -12,6 +12,7 @@ from kube.live.workloads import (
     bind,
     failure,
     free_cores,
+    gang,
     metric,
     node_view,
     refusing,
@@ -112,6 +113,7 @@ def test_each_broken_pod_affects_only_itself(api, yk):
     api.create(node("n1"))
     broken = {
         "groups": {Y + "task-groups": '[{"name": "a", "minMember": -1}]'},
+        "surrogate": gang([{"name": "a", "minMember": 1, "minResource": {}, "labels": {"a": "\ud800"}}], "a"),
         "user": {Y + "user.info": "{"},
         "estimate": {"yk.estimate-seconds": "soon"},
         "members": {"yk.min-members": "0"},

@@ -11,8 +11,9 @@ from yk.kube.conventions.identity import folded, load_json
 from yk.kube.conventions.resources import Size, parse_size
 from yk.kube.objects.meta import Meta
 from yk.partition.applications import MAX_GANG
-from yk.quantity import INT64_MAX
 
+# A restart may have only placeholders to rebuild the application from.
+COPIED_TO_PLACEHOLDERS = (keys.USER_INFO, keys.TASK_GROUPS, keys.POLICY_PARAMETERS)
 _PLACEMENT_FIELDS = {"nodeSelector": dict, "tolerations": list, "affinity": dict, "topologySpreadConstraints": list}
 # YuniKorn reads these in any case. The API server would drop a misspelt one, and the placeholder would go anywhere.
 _SPELLINGS = {
@@ -26,6 +27,9 @@ _SPELLINGS = {
     """.split()  # noqa: SIM905
 }
 _DEEPEST = 12
+_LONGEST_NAME_BYTES = 1024  # in the engine
+_MOST_UNITS = 2**56  # the engine has 63 bits for the sum of all pods
+_MOST_COPIED = 2**28  # characters, over all of a gang's placeholders
 
 
 class TaskGroup(NamedTuple):
@@ -67,7 +71,11 @@ def gang_policy(meta: Meta) -> GangPolicy:
 def task_groups(meta: Meta) -> tuple[TaskGroup, ...]:
     """Raises `ValueError`."""
     text = meta.annotations.get(keys.TASK_GROUPS)
-    return _parse_task_groups(text) if text else ()
+    groups = _parse_task_groups(text) if text else ()
+    copied = sum(len(meta.annotations.get(key, "")) for key in COPIED_TO_PLACEHOLDERS)
+    if copied * sum(group.min_member for group in groups) > _MOST_COPIED:
+        raise ValueError("the annotations are too long to be copied to so many placeholders")
+    return groups
 
 
 def total_size(groups: tuple[TaskGroup, ...]) -> Size:
@@ -90,7 +98,7 @@ def _parse_task_groups(text: str) -> tuple[TaskGroup, ...]:
     total = total_size(groups)
     if total.get("pods", 0) > MAX_GANG:
         raise ValueError(f"a gang may have at most {MAX_GANG:,} members")
-    if max(total.values(), default=0) > INT64_MAX:
+    if max(total.values(), default=0) > _MOST_UNITS:
         raise ValueError("the sum of minResource over all members is too large")
     return groups
 
@@ -104,6 +112,8 @@ def _task_group(fields: dict[str, object]) -> TaskGroup:
     if not isinstance(resources, dict) or not all(type(value) in (str, int, float) for value in resources.values()):
         raise ValueError(f"the task group {name[:100]} needs a minResource of quantities")
     requests = {resource: str(value).strip() for resource, value in resources.items() if resource}
+    if not all(text.isprintable() and len(text.encode()) <= _LONGEST_NAME_BYTES for text in (name, *requests)):
+        raise ValueError(f"the task group {name[:100]!r} has a name that is too long or not printable")
     if "pods" in requests or len(parse_size(requests)) < len(requests):
         raise ValueError(f"the minResource of {name[:100]} may name neither pods, nor both cpu and vcore")
     placement: dict[str, object] = {}

@@ -1,9 +1,10 @@
 """Which application, queue and user a pod belongs to."""
 
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from yk.kube.conventions import keys
 from yk.kube.objects.meta import Meta
@@ -82,9 +83,11 @@ def parse_user_info(text: str) -> User:
 
 
 def load_json(text: str) -> object:
-    """Raises `ValueError`."""
+    """Raises `ValueError`, also for half a surrogate pair, which could not be sent on."""
     try:
-        return json.loads(text)
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 

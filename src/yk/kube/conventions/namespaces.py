@@ -2,15 +2,20 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from yk.kube.conventions import keys
 from yk.kube.conventions.identity import load_json
-from yk.kube.conventions.resources import parse_size
+from yk.kube.conventions.resources import Size, parse_size
 
 
-def namespace_tags(name: str, annotations: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """The tags, and a warning for each annotation that is malformed and so left out."""
+def namespace_tags(
+    name: str, annotations: Mapping[str, str], countable: Callable[[Size], Size] = lambda size: size
+) -> tuple[dict[str, str], list[str]]:
+    """The tags, and a warning for each annotation that is malformed and so left out.
+
+    `countable` cuts an amount down to the resources that the engine may learn.
+    """
     tags, warnings = {"namespace": name}, []
     legacy = {"cpu": annotations.get(keys.NAMESPACE_MAX_CPU), "memory": annotations.get(keys.NAMESPACE_MAX_MEMORY)}
     legacy = {resource: text for resource, text in legacy.items() if text}
@@ -21,7 +26,7 @@ def namespace_tags(name: str, annotations: Mapping[str, str]) -> tuple[dict[str,
         else ("namespace.resourcequota", keys.DOMAIN + "namespace.max.*", legacy and json.dumps(legacy)),
     ):
         try:
-            if text and (amounts := _amounts(text)):
+            if text and (amounts := _amounts(text, countable)):
                 tags[tag] = amounts
         except ValueError as error:
             warnings.append(f"Ignoring the annotation {annotation} of the namespace {name}: {error}")
@@ -35,10 +40,10 @@ def namespace_tags(name: str, annotations: Mapping[str, str]) -> tuple[dict[str,
     return tags, warnings
 
 
-def _amounts(text: str) -> str:
+def _amounts(text: str, countable: Callable[[Size], Size]) -> str:
     """In the form that admission reads; empty if all are zero."""
     quantities = load_json(text)
     if not isinstance(quantities, dict) or not all(isinstance(value, str) for value in quantities.values()):
         raise ValueError("expected a JSON object of strings")
-    size = parse_size(quantities)
+    size = countable(parse_size(quantities))
     return json.dumps({"resources": {name: {"value": size[name]} for name in size}}) if any(size.values()) else ""

@@ -54,6 +54,8 @@ class Applications:
         has_groups = not app.min_members and not self._settings().disable_gang_scheduling
         task.group = (meta.annotations.get(keys.TASK_GROUP_NAME) or None) if has_groups else None
         task.placeholder = task.group is not None and gangs.is_placeholder(meta)
+        if app.gang:
+            app.gang.awaited.pop(meta.name, None)
         if not app.originator and not task.placeholder:
             app.originator = task.key
         if not pod.spec.node_name:
@@ -99,7 +101,8 @@ class Applications:
         """Returns the reason if it is rejected. What already runs is forced in, if need be as nobody's."""
         meta = app.first.metadata
         namespace = self._caches.namespaces.store.get(meta.namespace)
-        tags, warnings = namespace_tags(meta.namespace, namespace.metadata.annotations if namespace else {})
+        annotations = namespace.metadata.annotations if namespace else {}
+        tags, warnings = namespace_tags(meta.namespace, annotations, self._nodes.countable)
         options: dict[str, Any] = {"tags": tags, "queue": identity.queue_name(meta) or None}
         options |= {"user": app.user.name, "groups": app.user.groups, "looked_up": app.looked_up}
         if app.min_members:
@@ -161,9 +164,10 @@ def _will_complete(app: Application) -> bool:
 
 def _gang_options(app: Application, gang: Gang) -> dict[str, Any]:
     total = gangs.total_size(gang.groups)
-    # The timeout runs from the first placeholder's start, also if that was before a restart.
+    # The timeout runs from the first placeholder's start, also if that was before a restart. One that no kubelet
+    # has started has only just been placed, however long ago it was made.
     placed = [task.pod for task in app.tasks.values() if task.placeholder and task.pod.spec.node_name]
-    starts = [time_ns(pod.status.start_time or pod.metadata.creation_timestamp) or 0 for pod in placed]
+    starts = [time_ns(pod.status.start_time) or 0 for pod in placed if pod.status.start_time]
     return {
         "placeholder_ask": {name: f"{amount}m" if name == "vcore" else amount for name, amount in total.items()},
         "gang_style": gang.policy.style,

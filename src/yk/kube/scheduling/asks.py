@@ -37,7 +37,8 @@ class Asks:
         if size is task.size or (max(size.values()) <= MAX_REQUEST and self._nodes.admits(size)):
             return size
         if task.pod.spec.node_name:
-            return {name: min(amount, MAX_REQUEST) for name, amount in size.items() if self._nodes.admits([name])}
+            task.is_cut = True
+            return {name: min(amount, MAX_REQUEST) for name, amount in self._nodes.countable(size).items()}
         if max(size.values()) > MAX_REQUEST:
             raise ValueError(f"it requests more than {MAX_REQUEST:,} units of a resource")
         raise ValueError("it requests a resource that no node offers")
@@ -98,17 +99,19 @@ class Asks:
         estimate_s = self._estimate_s(task)
         if estimate_s and created_ns and pod.status.start_time:  # the engine counts a recovered one from its creation
             estimate_s += max((asks.time_ns(pod.status.start_time) or 0) - created_ns, 0) // 10**9
+        # It may be an earlier leader's victim. As the newest and cheapest it is chosen again, rather than another.
+        is_leaving = pod.metadata.deletion_timestamp is not None
         return (
             spec.node_name or None,
             spec.priority,
             asks.required_node(pod),
             task.group,
             task.placeholder,
-            task.app is not None and task.app.originator == task.key,
-            asks.is_preemptible(pod, self._classes.get(spec.priority_class_name)),
+            not is_leaving and task.app is not None and task.app.originator == task.key,
+            is_leaving or asks.is_preemptible(pod, self._classes.get(spec.priority_class_name)),
             asks.may_preempt(pod),
-            estimate_s,
-            created_ns,
+            None if is_leaving else estimate_s,
+            None if is_leaving else created_ns,
             *description,
         )
 

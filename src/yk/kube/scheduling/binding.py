@@ -74,11 +74,14 @@ class Binder:
         else:
             bind.volumes = asyncio.create_task(self._bind_volumes(bind, bind.plan))
 
-    def recall(self, task: Task) -> None:
-        if (bind := self._binds.get(task)) and bind.plan is None:  # volumes may already be made for the node
-            bind.recalled = True
-            if not bind.may_be_bound:
-                self._hand_back(bind)
+    def recall(self, task: Task, *, unless_binding_volumes: bool) -> None:
+        """Volumes that are being made for the node are seen through first."""
+        bind = self._binds.get(task)
+        if bind is None or bind.recalled or (bind.volumes and unless_binding_volumes):
+            return
+        bind.recalled = True
+        if not bind.may_be_bound and (bind.volumes is None or bind.volumes.done()):
+            self._hand_back(bind)
 
     def forget(self, task: Task) -> None:
         if (bind := self._binds.pop(task, None)) and bind.volumes:
@@ -165,7 +168,10 @@ class Binder:
             await asyncio.sleep(_FIRST_RETRY_S)
             self._hand_back(bind)  # its claims may be tied to this very node by now
         else:
-            self._ready.put_nowait(bind)
+            if bind.recalled:
+                self._hand_back(bind)
+            else:
+                self._ready.put_nowait(bind)
 
     def _hand_back(self, bind: _Bind, *, bar_node: bool = False) -> None:
         def step() -> None:

@@ -59,7 +59,7 @@ class Follower:
                 tasks.on_node[node].add(task)
                 if task.stage is Stage.BINDING and task.node == node:
                     tasks.move(task, Stage.RUNNING, node)
-                    tasks.touch(task.app)
+                    tasks.touch_if_due(task.app, newly_bound=1)
                 elif task.stage is not Stage.RUNNING:
                     crowded.add(node)
             if node and task.stage not in (Stage.OUTSIDE, Stage.RUNNING):

@@ -1,10 +1,11 @@
 """Task groups: placeholders are made, and the real pods wait until all of those are bound."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from yk import ApplicationState, ReleaseReason
 from yk.kube.conventions.asks import time_ns
+from yk.kube.objects.pods import Pod
 from yk.kube.scheduling.applications import Applications
 from yk.kube.scheduling.model import Actions, Application, Gang, Phase, Stage, Task
 from yk.kube.scheduling.placeholders import placeholder, placeholder_name
@@ -38,11 +39,13 @@ class Gangs:
         real = [task for task in app.tasks.values() if not task.placeholder]
         holders = [task for task in app.tasks.values() if task.placeholder and not task.deleting]
         bound = Counter(task.group for task in holders if task.stage is Stage.RUNNING)
+        gang.lacking = sum(max(group.min_member - bound[group.name], 0) for group in gang.groups) if real else 0
         if not real:
+            gang.unmade.clear()
             self._delete_placeholders(app)
         elif any(task.pod.spec.node_name for task in real):
             self._open(app, gang)
-        elif all(bound[group.name] >= group.min_member for group in gang.groups):
+        elif not gang.lacking:
             self._tell(app, "Normal", f"Every placeholder of {app.name} is bound")
             self._open(app, gang)
         elif not holders and _is_overdue(app, gang, recovered_at_ns):
@@ -63,6 +66,7 @@ class Gangs:
         self._open(app, gang)
         self._delete_placeholders(app)
         waiting = [task for task in app.tasks.values() if not (task.deleting or task.pod.spec.node_name)]
+        waiting = [task for task in waiting if app.is_member(task)]
         message = f"The placeholders of {app.name} were not all placed in time"
         self._tasks.fail(waiting, "ResourceReservationTimeout", message)
 
@@ -73,31 +77,37 @@ class Gangs:
             self._delete_placeholders(app)
 
     def _make_missing(self, app: Application, gang: Gang, holders: list[Task], owner: Task) -> None:
-        for task in holders:
-            gang.awaited.pop(task.pod.metadata.name, None)
-        have = Counter(task.group for task in holders) + Counter(gang.awaited.values())
-        missing = [group for group in gang.groups for _ in range(group.min_member - have[group.name])]
-        if not missing:
+        have = Counter(task.group for task in holders) + Counter(gang.awaited.values()) + gang.unmade
+        missing = Counter({group.name: group.min_member - have[group.name] for group in gang.groups})
+        if not (count := (+missing).total()):
             return
-        gang.made += len(missing)
+        gang.made += count
         if gang.made > 2 * sum(group.min_member for group in gang.groups):
             self.abandon(app, "its placeholders keep disappearing")
             return
-        manifests: dict[str, object] = {}
-        for group in missing:
-            name = placeholder_name(app.id, group.name)
-            gang.awaited[name] = group.name
-            manifests[name] = placeholder(name, app, group, owner.pod, self._settings())
-        self._tell(app, "Normal", f"Creating {len(missing)} placeholders for {app.name}")
-        self._actions.create_placeholders(app, manifests)
+        gang.unmade += +missing
+        self._tell(app, "Normal", f"Creating {count} placeholders for {app.name}")
+        self._actions.create_placeholders(app, count, self._manifests(app, gang, owner.pod))
+
+    def _manifests(self, app: Application, gang: Gang, owner: Pod) -> Iterator[tuple[str, object]]:
+        """One at a time, since all of a large gang's would hold up the event loop for seconds."""
+        for group in gang.groups:
+            while app.gang is gang and gang.unmade[group.name]:
+                gang.unmade[group.name] -= 1
+                name = placeholder_name(app.id, group.name)
+                gang.awaited[name] = group.name
+                yield name, placeholder(name, app, group, owner, self._settings())
 
     def _open(self, app: Application, gang: Gang) -> None:
         gang.phase = Phase.OPEN
         gang.awaited.clear()
+        gang.unmade.clear()
         self._tasks.unsettle(app.tasks.values())
 
     def _delete_placeholders(self, app: Application) -> None:
-        for task in [task for task in app.tasks.values() if task.placeholder]:
+        placeholders = [task for task in app.tasks.values() if task.placeholder]
+        self._tasks.withdraw([task for task in placeholders if task.stage is Stage.PENDING])
+        for task in placeholders:
             self._tasks.delete(task, ReleaseReason.TIMEOUT)
 
     def _tell(self, app: Application, type: str, message: str) -> None:

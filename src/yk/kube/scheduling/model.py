@@ -1,12 +1,15 @@
 """Where each pod and application stands between the cluster and the engine. The amounts are the engine's to count."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Protocol
 
 import yk
+from yk.kube.conventions import keys
 from yk.kube.conventions.gangs import GangPolicy, TaskGroup
-from yk.kube.conventions.identity import User
+from yk.kube.conventions.identity import User, generated_app_id
 from yk.kube.conventions.resources import Size
 from yk.kube.objects.pods import Pod
 from yk.kube.placement import Description
@@ -38,6 +41,7 @@ class Task:
     node: str = ""  # while BINDING or RUNNING
     size: Size | None = None  # as the engine has it
     description: Description | None = None  # likewise, until it is RUNNING
+    is_cut: bool = False  # it is bound, and the engine could not take all of its size
     group: str | None = None
     placeholder: bool = False
     outlived_rejection: bool = False
@@ -57,7 +61,9 @@ class Gang:
     policy: GangPolicy
     phase: Phase = Phase.NEW
     awaited: dict[str, str] = field(default_factory=dict)  # placeholders made but not yet seen: name -> group
+    unmade: Counter[str] = field(default_factory=Counter)  # by group: due to be made
     made: int = 0
+    lacking: int = 0  # it cannot be whole before this many more of its pods are bound
 
 
 @dataclass(slots=True, eq=False)
@@ -73,6 +79,13 @@ class Application:
     min_members: int = 0
     state: yk.ApplicationState | None = None  # None until it is admitted
 
+    def is_member(self, task: Task) -> bool:
+        """Whether the pod fails with the gang. The pods that give no id share an application only by chance."""
+        meta = task.pod.metadata
+        if self.id != generated_app_id(meta.namespace, unique=False):
+            return True
+        return any(key in meta.annotations for key in (keys.TASK_GROUPS, keys.TASK_GROUP_NAME, keys.MIN_MEMBERS))
+
 
 class Actions(Protocol):
     """Everything that is done to the cluster. No call waits, and none calls back before it returns."""
@@ -83,7 +96,7 @@ class Actions(Protocol):
     def bind(self, task: Task) -> None:
         """Start the pod on `task.node`."""
 
-    def recall(self, task: Task) -> None:
+    def recall(self, task: Task, *, unless_binding_volumes: bool = False) -> None:
         """What its placement rested on has changed: hand it back, unless it may be bound already."""
 
     def delete(self, task: Task, reason: yk.ReleaseReason) -> None: ...
@@ -96,7 +109,8 @@ class Actions(Protocol):
     def forget(self, task: Task) -> None:
         """It has been bound, withdrawn or handed back: stop trying to bind it, and saying why it waits."""
 
-    def create_placeholders(self, app: Application, manifests: dict[str, object]) -> None: ...
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
+        """Each name and manifest is worked out when it is drawn, and they end early if no more are wanted."""
 
     def post(self, pod: Pod, type: str, reason: str, message: str) -> None:
         """An event."""

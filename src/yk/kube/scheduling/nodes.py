@@ -12,6 +12,7 @@ from yk.service import Service
 
 # The engine has 128 resource names and 63 bits for each total. Pods must not be able to use up either.
 MAX_UNOFFERED_NAMES = 32
+MAX_UNOFFERED_AT_ONCE = 8
 MAX_REQUEST = 2**50
 
 
@@ -19,6 +20,7 @@ class _Known(NamedTuple):
     capacity: Size
     labels: dict[str, str]
     cordoned: bool
+    stated: object  # what of the node itself a placement rests on; its attachments come and go with every pod
 
 
 class NodeChanges(NamedTuple):
@@ -33,12 +35,13 @@ class Nodes:
         self.known: dict[str, _Known] = {}
         self._service, self._caches = service, caches
         self._names = {"pods", "vcore", "memory"}
+        self._offered: set[str] = set()
         self._unoffered = 0
 
     def sync(self, names: Collection[str]) -> NodeChanges:
         """A node that the engine refuses counts as missing."""
         fresh: dict[str, _Known] = {}
-        removed, altered, resources_before = [], set(), len(self._names)
+        removed, altered, resources_before = [], set(), len(self._offered)
         for name in sorted(names):
             node, old = self._caches.nodes.store.get(name), self.known.get(name)
             try:
@@ -46,7 +49,8 @@ class Nodes:
                     fresh[name] = self._read(node)
                 elif node and old and (new := self._read(node)) != old:
                     self._alter(name, old, new)
-                    altered.add(name)
+                    if new.stated != old.stated:
+                        altered.add(name)
             except ValueError as error:
                 logger().error("a node cannot be used", node=name, error=str(error))
                 node = None
@@ -55,18 +59,22 @@ class Nodes:
                 if self.known.pop(name, None):
                     self._service.remove_node(name)
                     removed.append(name)
-        return NodeChanges(self._add(fresh), removed, altered, len(self._names) > resources_before)
+        return NodeChanges(self._add(fresh), removed, altered, len(self._offered) > resources_before)
 
     def admits(self, resources: Iterable[str]) -> bool:
         """Whether the engine may learn these names. A few that no node offers yet let an autoscaler see the need."""
         if self._names.issuperset(resources):
             return True
         unknown = set(resources) - self._names
-        if self._unoffered + len(unknown) > MAX_UNOFFERED_NAMES:
+        if len(unknown) > min(MAX_UNOFFERED_AT_ONCE, MAX_UNOFFERED_NAMES - self._unoffered):
             return False
         self._unoffered += len(unknown)
         self._names |= unknown
         return True
+
+    def countable(self, size: Size) -> Size:
+        """Without the resources that the engine may not learn."""
+        return size if self.admits(size) else {name: amount for name, amount in size.items() if name in self._names}
 
     def is_overfull(self, name: str) -> bool:
         return bool((self._service.scheduler.snapshot(node=name).nodes.column("free").values < 0).any())
@@ -74,13 +82,15 @@ class Nodes:
     def _read(self, node: Node) -> _Known:
         capacity = {name: amount for name, amount in parse_size(node.status.allocatable).items() if amount}
         self._names.update(capacity)
-        return _Known(capacity, self._caches.placement.node_labels(node), node.spec.unschedulable)
+        self._offered.update(capacity)
+        stated = capacity, node.metadata.labels, node.spec
+        return _Known(capacity, self._caches.placement.node_labels(node), node.spec.unschedulable, stated)
 
     def _add(self, fresh: dict[str, _Known]) -> list[str]:
         if not fresh:
             return []
         names = list(fresh)
-        capacities, labels, cordoned = zip(*fresh.values(), strict=True)
+        capacities, labels, cordoned, _ = zip(*fresh.values(), strict=True)
         table = yk.ResourceTable.from_base_units(capacities)
         for refusal in self._service.add_nodes(names, table, labels=labels, drained=cordoned):
             logger().error("a node cannot be used", node=names[refusal.row], error=str(refusal.error))

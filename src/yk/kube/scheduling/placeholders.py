@@ -5,15 +5,14 @@ import re
 import string
 
 from yk.kube.conventions import identity, keys
-from yk.kube.conventions.gangs import TaskGroup
+from yk.kube.conventions.gangs import COPIED_TO_PLACEHOLDERS, TaskGroup
 from yk.kube.objects.pods import Pod
 from yk.kube.scheduling.model import Application
 from yk.kube.settings import Settings
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-# A restart may have only placeholders to rebuild the application from. A task group has no say in these.
-_INHERITED = (keys.USER_INFO, keys.TASK_GROUPS, keys.POLICY_PARAMETERS)
-_RESERVED = {*_INHERITED, keys.APP_ID, keys.QUEUE, keys.LEGACY_QUEUE, keys.MIN_MEMBERS}
+# A task group has no say in these.
+_RESERVED = {*COPIED_TO_PLACEHOLDERS, keys.APP_ID, keys.QUEUE, keys.LEGACY_QUEUE, keys.MIN_MEMBERS}
 
 
 def placeholder_name(app_id: str, group: str) -> str:
@@ -29,7 +28,7 @@ def placeholder(name: str, app: Application, group: TaskGroup, owner: Pod, setti
     labels = {key: value for key, value in group.labels.items() if key not in _RESERVED}
     labels |= {key: value for key, value in membership.items() if _LABEL_VALUE.fullmatch(value)}
     annotations = {key: value for key, value in group.annotations.items() if key not in _RESERVED}
-    annotations |= {key: first.annotations[key] for key in _INHERITED if key in first.annotations}
+    annotations |= {key: first.annotations[key] for key in COPIED_TO_PLACEHOLDERS if key in first.annotations}
     annotations |= {**membership, keys.PLACEHOLDER: "true", keys.TASK_GROUP_NAME: group.name}
     run_as = {
         "runAsUser": settings.placeholder_run_as_user,

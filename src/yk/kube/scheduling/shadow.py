@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
@@ -68,7 +69,7 @@ class Shadow:
         self._open[task.key] = self._view(task, "would_bind", task.node)
         self._report("bind", pod=task.pod.key, node=task.node)
 
-    def recall(self, task: Task) -> None:
+    def recall(self, task: Task, *, unless_binding_volumes: bool = False) -> None:
         self._term.defer(partial(self._term.hand_back, task))
 
     def forget(self, task: Task) -> None:
@@ -83,8 +84,8 @@ class Shadow:
         self._report("delete", pod=task.pod.key, reason=reason.value)
         asyncio.get_running_loop().call_later(_REPRIEVE_S, self._term.defer, partial(self._reprieve, task))
 
-    def create_placeholders(self, app: Application, manifests: dict[str, object]) -> None:
-        self._report("create placeholders", app=app.name, count=len(manifests))
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
+        self._report("create placeholders", app=app.name, count=count)
 
     def post(self, pod: Pod, type: str, reason: str, message: str) -> None:
         if type == "Warning":

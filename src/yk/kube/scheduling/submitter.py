@@ -47,7 +47,7 @@ class Submitter:
                 # Another watch brings the namespace, and its annotations may hold a quota.
                 if task.pod.spec.node_name or task.pod.metadata.namespace in self._namespaces:
                     self._apps.join(task)
-                    self._tasks.touch(task.app)
+                    self._tasks.touch_if_due(task.app)
                     self._admit_early(task)
                 else:
                     self._tasks.stalled[task] = None

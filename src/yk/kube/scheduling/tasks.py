@@ -7,23 +7,27 @@ import yk
 from yk._log import logger
 from yk.kube.caches import Caches
 from yk.kube.conventions import identity
+from yk.kube.conventions.resources import Size
 from yk.kube.placement import Description, Unplaceable
 from yk.kube.scheduling.applications import Applications
 from yk.kube.scheduling.asks import Asks
 from yk.kube.scheduling.model import Actions, Application, Stage, Task
+from yk.kube.scheduling.nodes import Nodes
+from yk.kube.scheduling.premises import Premises
 
 _UNDESCRIBED = Description({}, None)
 
 
 class Tasks:
-    def __init__(self, caches: Caches, apps: Applications, asks: Asks, actions: Actions) -> None:
+    def __init__(self, caches: Caches, nodes: Nodes, apps: Applications, asks: Asks, actions: Actions) -> None:
         self.by_key: dict[str, Task] = {}
         self.on_node: defaultdict[str, set[Task]] = defaultdict(set)  # bound ones, whether or not the node is known
         self.binding: dict[str, dict[Task, None]] = {}  # by node
         self.unsettled: dict[Task, None] = {}  # OUTSIDE, and to be looked at in this round
-        self.stalled: dict[Task, None] = {}  # OUTSIDE until a namespace or a kind of resource appears
+        self.stalled: dict[Task, None] = {}  # OUTSIDE, or cut, until a namespace or a kind of resource appears
         self.touched: dict[Application, None] = {}  # gangs to be looked at in this round
         self._placement, self._apps, self._asks, self._actions = caches.placement, apps, asks, actions
+        self._premises = Premises(nodes, self.binding, actions)
 
     def unsettle(self, tasks: Iterable[Task]) -> None:
         self.unsettled.update((task, None) for task in tasks if task.stage is Stage.OUTSIDE)
@@ -31,10 +35,20 @@ class Tasks:
     def wake_stalled(self) -> None:
         stalled, self.stalled = self.stalled, {}
         self.unsettle(stalled)
+        for task in stalled:
+            if task.in_engine:
+                self.resize(task)
 
     def touch(self, app: Application | None) -> None:
         if app and app.gang:
             self.touched[app] = None
+
+    def touch_if_due(self, app: Application | None, *, newly_bound: int = 0) -> None:
+        """A look at a gang walks all its pods, so while it only grows, it gets none until it may be whole."""
+        if app and app.gang:
+            app.gang.lacking -= newly_bound
+            if app.gang.lacking <= 0:
+                self.touch(app)
 
     def move(self, task: Task, stage: Stage, node: str = "") -> None:
         """Tells the actions, which start or stop their work for the task."""
@@ -42,9 +56,13 @@ class Tasks:
             del self.binding[task.node][task]
             if not self.binding[task.node]:
                 del self.binding[task.node]
+            self._premises.forget(task)
+            if stage is not Stage.RUNNING:
+                self._premises.fell_through(task)
         task.stage, task.node = stage, node
         if stage is Stage.BINDING:
             self.binding.setdefault(node, {})[task] = None
+            self._premises.note(task)
             self._actions.bind(task)
         elif task.ours:
             self._actions.forget(task)
@@ -61,31 +79,35 @@ class Tasks:
         foreign: list[tuple[Task, Description]] = []
         for task in tasks:
             try:
-                task.size = self._asks.size_of(task)
+                task.size = self._size_of(task)
                 (asks if task.app else foreign).append((task, self._placement.describe(task.pod)))
             except (Unplaceable, ValueError) as error:
                 self._hold(task, error)
         refused = dict(self._asks.add(asks))
         plain = [(task, _UNDESCRIBED) for task, _ in self._asks.add_foreign(foreign)]
         refused.update(self._asks.add_foreign(plain))
+        bound = []
         for task, description in asks + foreign:
             if task in refused:
                 self._refuse(task, refused[task])
             elif node := task.pod.spec.node_name:
                 self.move(task, Stage.RUNNING, node)
+                bound.append((node, description))
             else:
                 task.description = description
                 self.move(task, Stage.PENDING)
+        self._premises.intruded(bound)
 
     def resize(self, task: Task) -> None:
         try:
-            if (size := self._asks.size_of(task)) != task.size:
+            if (size := self._size_of(task)) != task.size:
                 self._asks.resize(task, size)
                 task.size = size
         except ValueError as error:
             self._give_up_on_change(task, error)
 
-    def describe_again(self, task: Task) -> None:
+    def describe_again(self, task: Task, *, has_changed: bool = True) -> None:
+        """`has_changed` is false if the pod is as it was, and the cause lies in its volumes or in a namespace."""
         if not task.in_engine:
             self.unsettle([task])
             return
@@ -94,12 +116,14 @@ class Tasks:
                 return
             self._asks.constrain(task, description)
         except (Unplaceable, ValueError) as error:
-            self._give_up_on_change(task, error)
+            self._give_up_on_change(task, error, has_changed=has_changed)
             return
         if task.stage is not Stage.RUNNING:
             task.description = description
         if task.stage is Stage.BINDING:
-            self._actions.recall(task)
+            self._actions.recall(task, unless_binding_volumes=not has_changed)  # that itself changes its claims
+        elif task.stage is Stage.RUNNING and has_changed:
+            self._premises.intruded([(task.node, description)])
 
     def withdraw(self, tasks: Collection[Task]) -> None:
         """Take them out of the engine. Apply its decisions before submitting them again."""
@@ -142,7 +166,11 @@ class Tasks:
         is_gang, asked = bool(app.gang or app.min_members), (identity.queue_name(app.first.metadata), app.user)
         for other in self._apps.remove(app):
             meta = other.pod.metadata
-            if not (is_gang or other is task or asked == (identity.queue_name(meta), identity.user_of(meta))):
+            if is_gang:
+                is_rejected = app.is_member(other)
+            else:
+                is_rejected = other is task or asked == (identity.queue_name(meta), identity.user_of(meta))
+            if not is_rejected:
                 other.outlived_rejection = True
                 self.unsettle([other])
             elif other.pod.spec.node_name:
@@ -151,6 +179,12 @@ class Tasks:
             else:
                 self.fail([other], "ApplicationRejected", reason)
         return False
+
+    def _size_of(self, task: Task) -> Size:
+        size = self._asks.size_of(task)
+        if task.is_cut:
+            task.is_cut, self.stalled[task] = False, None
+        return size
 
     def _doom(self, task: Task) -> None:
         self.touch(task.app)
@@ -176,11 +210,11 @@ class Tasks:
         else:
             logger().error("a bound pod cannot be counted", pod=task.pod.key, reason=reason)
 
-    def _give_up_on_change(self, task: Task, error: Exception) -> None:
+    def _give_up_on_change(self, task: Task, error: Exception, *, has_changed: bool = True) -> None:
         if task.stage is Stage.PENDING:
             self.withdraw([task])
             self._hold(task, error)
         elif task.stage is Stage.BINDING:
-            self._actions.recall(task)
+            self._actions.recall(task, unless_binding_volumes=not has_changed)
         else:
             logger().warning("a change to a bound pod is not counted", pod=task.pod.key, reason=str(error))

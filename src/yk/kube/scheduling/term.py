@@ -39,7 +39,7 @@ class Term:
         self._nodes = Nodes(service, caches)
         self._lookups = Lookups(service, self.changes.arrived.set)
         apps = Applications(service, caches, self._nodes, self._lookups, settings, actions)
-        self.tasks = Tasks(caches, apps, Asks(service, caches, self._nodes, actions), actions)
+        self.tasks = Tasks(caches, self._nodes, apps, Asks(service, caches, self._nodes, actions), actions)
         self.gangs = Gangs(self.tasks, apps, settings, actions)
         self._decisions = Decisions(service, self.tasks, apps, self.gangs)
         self.follower = Follower(scheduler_name, self._nodes, apps, self.tasks, self._decisions, actions)
@@ -138,14 +138,15 @@ class Term:
         described, changes.to_describe = changes.to_describe, set()
         for pod in map(self._caches.pods.store.get, sorted(described)):
             if pod and (task := tasks.by_key.get(pod.metadata.uid)):
-                tasks.describe_again(task)
+                tasks.describe_again(task, has_changed=False)
         for task in self._lookups.collect():
             self.resubmit(task)
             tasks.unsettle([task])
-        deferred, self._deferred = self._deferred, []
-        for step in deferred:
-            self._decisions.catch_up()
-            step()
+        while self._deferred:  # pods that rest on one another go back together, with no pass in between
+            deferred, self._deferred = self._deferred, []
+            for step in deferred:
+                self._decisions.catch_up()
+                step()
         self._submitter.settle()
         self.follower.relieve(crowded)
 

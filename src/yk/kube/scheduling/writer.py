@@ -1,7 +1,8 @@
 """The actions of a scheduler that is in use."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import yk
@@ -19,15 +20,27 @@ from yk.kube.scheduling.model import Application, Gang, Phase, Stage, Task
 from yk.kube.scheduling.term import Term
 
 _CONCURRENCY = 16  # of deletions and failures, and again of creations
-_LONGEST_RETRY_S = 5.0
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 5.0
 _CREATE_ATTEMPTS = 6  # while the server does not answer
 _SEEN_WITHIN_S = 30.0  # a placeholder that the watch has not shown by then has come and gone
+
+
+@dataclass(slots=True, eq=False)
+class _Ending:
+    """A deletion or a failure, which is sent until it works, or the watch shows that the pod has gone."""
+
+    verb: str
+    task: Task
+    request: Callable[[], Awaitable[object]]
+    retry_s: float = _FIRST_RETRY_S
+    has_complained: bool = False
 
 
 class Writer:
     def __init__(self, client: Client, binder: Binder, events: EventRecorder, pending: PendingReporter) -> None:
         self._client, self._binder, self._events, self._pending = client, binder, events, pending
-        self._ending, self._creating = asyncio.Semaphore(_CONCURRENCY), asyncio.Semaphore(_CONCURRENCY)
+        self._endings: asyncio.Queue[_Ending] = asyncio.Queue()
+        self._creating = asyncio.Semaphore(_CONCURRENCY)
         self._jobs: asyncio.Queue[Callable[[], Coroutine[None, None, None]]] = asyncio.Queue()
 
     def attach(self, term: Term) -> None:
@@ -37,6 +50,8 @@ class Writer:
         async with asyncio.TaskGroup() as group:
             for part in (self._binder, self._events, self._pending):
                 group.create_task(part.run())
+            for _ in range(_CONCURRENCY):
+                group.create_task(self._keep_ending())
             while True:
                 group.create_task((await self._jobs.get())())
 
@@ -51,8 +66,8 @@ class Writer:
         self._pending.forget(task.key)
         self._binder.start(task)
 
-    def recall(self, task: Task) -> None:
-        self._binder.recall(task)
+    def recall(self, task: Task, *, unless_binding_volumes: bool = False) -> None:
+        self._binder.recall(task, unless_binding_volumes=unless_binding_volumes)
 
     def forget(self, task: Task) -> None:
         self._pending.forget(task.key)
@@ -70,7 +85,7 @@ class Writer:
         if not meta.deletion_timestamp:
             path = path_to("pods", meta.namespace, meta.name)
             request = partial(self._client.delete, path, {"preconditions": {"uid": meta.uid}})
-            self._jobs.put_nowait(partial(self._insist, "delete", task, request))
+            self._endings.put_nowait(_Ending("delete", task, request))
 
     def fail(self, task: Task, reason: str, message: str) -> None:
         async def request() -> None:
@@ -83,35 +98,37 @@ class Writer:
         patch = {"metadata": {"uid": meta.uid}, "status": status}
         metrics.FAILED_PODS.labels(reason).inc()
         self.post(task.pod, "Warning", reason, message)
-        self._jobs.put_nowait(partial(self._insist, "fail", task, request))
+        self._endings.put_nowait(_Ending("fail", task, request))
 
-    def create_placeholders(self, app: Application, manifests: dict[str, object]) -> None:
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
         if app.gang:
-            self._jobs.put_nowait(partial(self._create_all, app, app.gang, manifests))
+            self._jobs.put_nowait(partial(self._create_all, app, app.gang, count, manifests))
 
-    async def _insist(self, verb: str, task: Task, request: Callable[[], Awaitable[object]]) -> None:
-        """Until it works, or the watch shows that the pod has gone."""
-        backoff, has_complained = Backoff(0.5, _LONGEST_RETRY_S), False
+    async def _keep_ending(self) -> None:
         while True:
+            ending = await self._endings.get()
             try:
-                async with self._ending:
-                    if task.key in self._term.tasks.by_key:
-                        await request()
-                return
-            except WriteRefusedError:
+                if ending.task.key in self._term.tasks.by_key:
+                    await ending.request()
+            except WriteRefusedError:  # the term is over
                 return
             except KubeError as error:
-                if not has_complained and not (isinstance(error, ApiError) and error.status in (404, 409)):
-                    logger().warning(f"cannot {verb} a pod; retrying", pod=task.pod.key, error=str(error))
-                    has_complained = True
-            await backoff.wait()
+                if not ending.has_complained and not (isinstance(error, ApiError) and error.status in (404, 409)):
+                    logger().warning(f"cannot {ending.verb} a pod; retrying", pod=ending.task.pod.key, error=str(error))
+                    ending.has_complained = True
+                asyncio.get_running_loop().call_later(ending.retry_s, self._endings.put_nowait, ending)
+                ending.retry_s = min(2 * ending.retry_s, _LONGEST_RETRY_S)
 
-    async def _create_all(self, app: Application, gang: Gang, manifests: dict[str, object]) -> None:
+    async def _create_all(
+        self, app: Application, gang: Gang, count: int, manifests: Iterator[tuple[str, object]]
+    ) -> None:
         async def create_in_turn() -> None:
-            for manifest in remaining:
+            while True:
                 async with self._creating:
-                    if failures or app.gang is not gang or gang.phase is not Phase.RESERVING:
+                    if failures or (drawn := next(manifests, None)) is None:
                         return
+                    name, manifest = drawn
+                    names.append(name)
                     try:
                         await self._create(path_to("pods", app.first.metadata.namespace), manifest)
                     except KubeError as error:
@@ -125,9 +142,9 @@ class Writer:
             if [gang.awaited.pop(name) for name in names if name in gang.awaited]:
                 self._term.tasks.touch(app)
 
-        names, remaining = list(manifests), iter(manifests.values())
+        names: list[str] = []
         failures: list[KubeError] = []
-        await asyncio.gather(*(create_in_turn() for _ in range(min(_CONCURRENCY, len(names)))))
+        await asyncio.gather(*(create_in_turn() for _ in range(min(_CONCURRENCY, count))))
         if failures:
             logger().warning("cannot create a placeholder", app=app.name, error=str(failures[0]))
             self._term.defer(abandon)
@@ -135,7 +152,7 @@ class Writer:
             asyncio.get_running_loop().call_later(_SEEN_WITHIN_S, self._term.defer, stop_awaiting)
 
     async def _create(self, path: str, manifest: object) -> None:
-        backoff = Backoff(0.5, _LONGEST_RETRY_S)
+        backoff = Backoff(_FIRST_RETRY_S, _LONGEST_RETRY_S)
         for attempts_left in reversed(range(_CREATE_ATTEMPTS)):
             try:
                 await self._client.post(path, manifest)

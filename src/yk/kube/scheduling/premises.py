@@ -1,0 +1,104 @@
+"""What the placements that await their bind took for granted about other pods.
+
+The engine tests a rule once, when it places a pod. This only picks out the placements that it should make again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from yk.constraints import NODE, AllOf, AnyOf, Apart, Attach, Filter, Match, Spread, TaskLabels, Together
+from yk.kube.placement import Description
+from yk.kube.scheduling.model import Actions, Task
+from yk.kube.scheduling.nodes import Nodes
+from yk.kube.selectors import passes
+
+_Crowd: TypeAlias = tuple[Filter, str | None]  # some pods, and the label whose domains they are counted in
+_Index: TypeAlias = dict[_Crowd, dict[str, dict[Task, None]]]  # by crowd and domain
+
+
+class Premises:
+    def __init__(self, nodes: Nodes, binding: Mapping[str, Mapping[Task, None]], actions: Actions) -> None:
+        self._nodes, self._binding, self._actions = nodes, binding, actions
+        self._avoiding: _Index = {}
+        self._seeking: _Index = {}
+        self._entries: dict[Task, set[tuple[bool, _Crowd, str]]] = {}
+
+    def note(self, task: Task) -> None:
+        """It has just been placed."""
+        for seeks, crowd in _crowds(task.description):
+            if (domain := self._domain(task.node, crowd[1])) is not None:
+                index = self._seeking if seeks else self._avoiding
+                index.setdefault(crowd, {}).setdefault(domain, {})[task] = None
+                self._entries.setdefault(task, set()).add((seeks, crowd, domain))
+
+    def forget(self, task: Task) -> None:
+        for seeks, crowd, domain in self._entries.pop(task, ()):
+            index = self._seeking if seeks else self._avoiding
+            del index[crowd][domain][task]
+            if not index[crowd][domain]:
+                del index[crowd][domain]
+                if not index[crowd]:
+                    del index[crowd]
+
+    def fell_through(self, task: Task) -> None:
+        """It will not be bound where it was placed, so it is no company there."""
+        if task.description:
+            self._recall_minding(self._seeking, task.description.labels, task.node)
+
+    def intruded(self, pods: Sequence[tuple[str, Description]]) -> None:
+        """These are on their nodes, with these labels, by no decision of the engine's."""
+        if not self._binding:
+            return
+        shunned: defaultdict[str | None, defaultdict[str | None, set[Filter]]] = defaultdict(lambda: defaultdict(set))
+        for node, description in pods:
+            self._recall_minding(self._avoiding, description.labels, node)
+            for _, (tasks, across) in _crowds(description):  # a bound pod has only anti-affinity
+                if (domain := self._domain(node, across)) is not None:
+                    shunned[across][domain].add(tasks)
+        for across, by_domain in shunned.items():
+            for node, placed in self._binding.items():
+                for tasks in by_domain.get(self._domain(node, across), ()):
+                    for task in placed:
+                        if task.description and _selects(tasks, task.description.labels):
+                            self._recall(task)
+
+    def _recall_minding(self, index: _Index, labels: TaskLabels, node: str) -> None:
+        concerned: dict[Task, None] = {}
+        for (tasks, across), by_domain in index.items():
+            if (domain := self._domain(node, across)) in by_domain and _selects(tasks, labels):
+                concerned |= by_domain[domain]
+        for task in concerned:
+            self._recall(task)
+
+    def _recall(self, task: Task) -> None:
+        self.forget(task)
+        self._actions.recall(task)
+
+    def _domain(self, node: str, across: str | None) -> str | None:
+        if across is None:
+            return ""
+        if across == NODE:
+            return node
+        known = self._nodes.known.get(node)
+        return known.labels.get(across) if known else None
+
+
+def _crowds(description: Description | None) -> Iterator[tuple[bool, _Crowd]]:
+    """Each with whether the pod seeks it, rather than avoids it."""
+    for rule in description.constraints.rules if description and description.constraints else ():
+        if isinstance(rule, Together):
+            yield from ((True, (rule.tasks, across)) for across in rule.across)
+        elif isinstance(rule, Apart | Spread):
+            yield False, (rule.tasks, rule.across)
+        elif isinstance(rule, Attach):
+            yield False, (Match(rule.label, "Exists"), NODE)
+
+
+def _selects(test: Filter, labels: TaskLabels) -> bool:
+    if isinstance(test, AllOf | AnyOf):
+        return (all if isinstance(test, AllOf) else any)(_selects(each, labels) for each in test.filters)
+    if (values := labels.get(test.label)) is None:
+        return passes(test, {})
+    # Only ports and volumes have several values, and no rule negates those.
+    return any(passes(test, {test.label: value}) for value in ([values] if isinstance(values, str) else values))

@@ -1,0 +1,148 @@
+"""A term with the clock and the order of events in the test's hands."""
+
+import itertools
+import json
+from datetime import UTC, datetime
+
+from kube.live.harness import node
+from kube.live.workloads import QUEUES
+
+import yk
+from yk.kube.caches import Caches
+from yk.kube.conventions.resources import parse_amount
+from yk.kube.objects.cluster import ConfigMap
+from yk.kube.objects.meta import Meta
+from yk.kube.scheduling.model import Stage
+from yk.kube.scheduling.term import Term
+from yk.kube.settings import Settings
+from yk.service import Service
+
+ENGINE_STATES = {
+    Stage.PENDING: {"Pending", "Swapping", "Holding"},
+    Stage.BINDING: {"Running", "Releasing"},
+    Stage.RUNNING: {"Running", "Releasing", "Foreign"},
+}
+
+
+class Cluster:
+    """Objects, the caches that they are listed into, and the term's actions, which wait in `due` to be carried out."""
+
+    def __init__(self, queues=QUEUES, group_resolver=None):
+        self.clock = yk.ManualClock(1_700_000_000 * 10**9)
+        self.settings = Settings.from_config_maps(None, ConfigMap(Meta(), {"queues.yaml": queues}))
+        self.service = Service(self.settings.config, clock=self.clock, strict=True, group_resolver=group_resolver)
+        self.caches, self.term = Caches(None), None
+        self.pods, self.nodes, self.due = {}, {}, []
+        self.serials = itertools.count()
+        self._namespaces = []
+        for name in "ab":
+            self.add_namespace(name)
+
+    async def start(self, shadow=None):
+        if self.term:
+            self.term.close()
+            self.service.reset()
+        self.due.clear()
+        self._publish()
+        self.term = Term(self.service, self.caches, lambda: self.settings, "yunikorn", shadow or self)
+        if shadow:
+            shadow.attach(self.term)
+        await self.term.take_in()
+
+    def add_namespace(self, name, annotations=None):
+        self._namespaces.append(self._stamp({"metadata": {"name": name, "annotations": annotations or {}}}))
+        self._list(self.caches.namespaces, self._namespaces)
+
+    def add_node(self, name, cpu, **options):
+        self.nodes[name] = self._stamp(node(name, cpu, **options))
+
+    def add_pod(self, manifest, namespace="a"):
+        manifest["metadata"]["namespace"] = namespace
+        manifest["status"] = {"phase": "Pending"}
+        self.pods[manifest["metadata"]["name"]] = self._stamp(manifest)
+
+    def change(self, manifest, part, **fields):
+        manifest[part].update(fields)
+        manifest["metadata"]["resourceVersion"] = str(next(self.serials))
+
+    def task(self, name):
+        return self.term.tasks.by_key[self.pods[name]["metadata"]["uid"]]
+
+    def turn(self):
+        self._publish()
+        self.term.round()
+        self.service.step()
+        self.term.round()
+
+    def settle(self):
+        self.turn()
+        while self.due:
+            while self.due:
+                self.due.pop(0)()
+            self.turn()
+
+    def check(self):
+        scheduler, tasks = self.service.scheduler, self.term.tasks.by_key
+        scheduler.audit()
+        asks = {ask.key: ask for ask in scheduler.snapshot().asks}
+        assert set(asks) == {key for key, task in tasks.items() if task.in_engine}
+        for key, ask in asks.items():
+            assert ask.state in ENGINE_STATES[tasks[key].stage]
+            assert (ask.state == "Releasing") == tasks[key].evicted
+        for manifest in self.pods.values():
+            ask, where = asks.get(manifest["metadata"]["uid"]), manifest["spec"].get("nodeName")
+            if manifest["status"]["phase"] != "Pending" or (where and where not in self.nodes):
+                assert ask is None
+            elif where:
+                cpu = manifest["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+                assert (ask.node, ask.resources["vcore"] * 1000) == (where, parse_amount("cpu", cpu))
+                assert (ask.app is None) == (manifest["spec"]["schedulerName"] != "yunikorn")
+
+    def bind(self, task):
+        def bind(manifest):
+            if not manifest["spec"].get("nodeName") and (task.stage, task.node) == (Stage.BINDING, where):
+                self.change(manifest, "spec", nodeName=where)
+
+        where = task.node
+        self._later(task, bind)
+
+    def recall(self, task, unless_binding_volumes=False):
+        self.term.defer(lambda: self.term.hand_back(task))
+
+    def delete(self, task, reason):
+        self._later(task, lambda manifest: self.pods.pop(manifest["metadata"]["name"]))
+
+    def fail(self, task, reason, message):
+        self._later(task, lambda manifest: self.change(manifest, "status", phase="Failed", reason=reason))
+
+    def create_placeholders(self, app, count, manifests):
+        def create():
+            for _, manifest in itertools.islice(manifests, 1):
+                self.add_pod(manifest, app.first.metadata.namespace)
+
+        self.due += [create] * count
+
+    def wait(self, task): ...
+    def hold(self, task, reason, message): ...
+    def forget(self, task): ...
+    def post(self, pod, type, reason, message): ...
+
+    def _later(self, task, action):
+        def act():
+            manifest = self.pods.get(task.pod.metadata.name)
+            if manifest and manifest["metadata"]["uid"] == task.key:
+                action(manifest)
+
+        self.due.append(act)
+
+    def _stamp(self, manifest):
+        serial, now = str(next(self.serials)), datetime.fromtimestamp(self.clock.now_ns() // 10**9, UTC)
+        manifest["metadata"].update(uid=serial, resourceVersion=serial, creationTimestamp=now.isoformat())
+        return manifest
+
+    def _publish(self):
+        self._list(self.caches.nodes, list(self.nodes.values()))
+        self._list(self.caches.pods, list(self.pods.values()))
+
+    def _list(self, informer, items):
+        informer.take_in([json.dumps({"metadata": {"resourceVersion": "1"}, "items": items}).encode()])
