@@ -10,7 +10,7 @@ from kube.live.harness import node, pod
 from kube.live.workloads import Y, gang
 from kube.staged_cluster import Cluster
 
-from yk.kube.scheduling import gangs, shadow
+from yk.kube.scheduling import gangs, shadow, term
 from yk.kube.scheduling.model import Stage
 
 WEB = {"role": "web"}
@@ -272,3 +272,18 @@ async def test_what_a_bound_pod_uses_is_counted_once_its_node_offers_it():
     del cluster.pods["user"]
     cluster.settle()
     assert cluster.task("rival").node == "a1"
+
+
+@in_a_loop
+async def test_a_flood_of_new_pods_is_taken_over_several_rounds_and_bound_pods_at_once(monkeypatch):
+    cluster = await three_nodes()
+    monkeypatch.setattr(term, "_SLICE", 2)
+    for number in range(5):
+        cluster.add_pod(pod(f"new-{number}", 1))
+    cluster.add_pod(pod("bound", 1, nodeName="a1"))
+    cluster.turn()  # two rounds
+    assert len(cluster.term.tasks.by_key) == 5
+    assert cluster.task("bound").stage is Stage.RUNNING
+    assert cluster.term.changes.arrived.is_set()
+    cluster.settle()
+    assert all(manifest["spec"].get("nodeName") for manifest in cluster.pods.values())

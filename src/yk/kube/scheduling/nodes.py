@@ -13,7 +13,7 @@ from yk.service import Service
 # The engine has 128 resource names and 63 bits for each total. Pods must not be able to use up either.
 MAX_UNOFFERED_NAMES = 32
 MAX_UNOFFERED_AT_ONCE = 8
-MAX_REQUEST = 2**50
+MAX_REQUEST = 2**46
 
 
 class _Known(NamedTuple):

@@ -11,6 +11,7 @@ from typing import TypeVar
 import yk
 from yk._log import logger
 from yk.kube.caches import Caches, Changes
+from yk.kube.objects.pods import Pod
 from yk.kube.scheduling.applications import Applications
 from yk.kube.scheduling.asks import Asks, PodTags
 from yk.kube.scheduling.decisions import Decisions
@@ -133,8 +134,7 @@ class Term:
         if changes.has_new_namespace:
             changes.has_new_namespace = False
             tasks.wake_stalled()
-        pods, changes.pods = changes.pods, {}
-        crowded = self.follower.follow_pods(pods)
+        crowded = self.follower.follow_pods(self._take_pods())
         described, changes.to_describe = changes.to_describe, set()
         for pod in map(self._caches.pods.store.get, sorted(described)):
             if pod and (task := tasks.by_key.get(pod.metadata.uid)):
@@ -149,6 +149,16 @@ class Term:
                 step()
         self._submitter.settle()
         self.follower.relieve(crowded)
+
+    def _take_pods(self) -> dict[str, Pod | None]:
+        """A list after an outage can bring any number of new pods. Those that take no room yet can wait a round."""
+        pods, known = self.changes.pods, self.tasks.by_key
+        new = [pod for key, pod in pods.items() if pod and not pod.spec.node_name and key not in known]
+        later = sorted(new, key=age)[_SLICE:]
+        self.changes.pods = {pod.metadata.uid: pods.pop(pod.metadata.uid) for pod in later}
+        if self.changes.pods:
+            self.changes.arrived.set()
+        return pods
 
 
 async def _in_turns(parts: Iterable[T]) -> AsyncIterator[T]:
