@@ -14,7 +14,9 @@ from yk.kube.api.pacing import Backoff
 from yk.kube.api.paths import path_to
 from yk.kube.objects.meta import Meta
 
-CAPACITY = 20_000  # of each type
+MOST_WARNINGS = 20_000
+# A flood of binds is when the API server can least spare a second write for each pod.
+MOST_OTHERS = 1_000
 REPEAT_AFTER_S = 1800.0  # the API server forgets an event after an hour
 _SENDERS = 32  # answers that arrive together cost less each
 _ATTEMPTS = 6
@@ -49,11 +51,9 @@ class EventRecorder:
     """Warnings go first. An object's unsent event is replaced by a later one of the same reason, and one that says
     the same as the last is dropped. When a queue is full, its oldest goes."""
 
-    def __init__(
-        self, client: Client, component: str = "yunikorn", instance: str = "", *, capacity: int = CAPACITY
-    ) -> None:
+    def __init__(self, client: Client, component: str = "yunikorn", instance: str = "") -> None:
         self.dropped = 0
-        self._client, self._component, self._instance, self._capacity = client, component, instance, capacity
+        self._client, self._component, self._instance = client, component, instance
         self._warnings: OrderedDict[tuple[str, str], _Event] = OrderedDict()  # by UID and reason
         self._others: OrderedDict[tuple[str, str], _Event] = OrderedDict()
         self._said: OrderedDict[tuple[str, str], tuple[int, float]] = OrderedDict()  # the message's hash, and when
@@ -73,11 +73,11 @@ class EventRecorder:
             return
         self._said[topic] = hash(message), now
         self._said.move_to_end(topic)
-        if len(self._said) > 2 * self._capacity:
+        if len(self._said) > 2 * MOST_WARNINGS:
             self._said.popitem(last=False)
-        queue = self._warnings if type == "Warning" else self._others
+        queue, most = (self._warnings, MOST_WARNINGS) if type == "Warning" else (self._others, MOST_OTHERS)
         queue[topic] = _Event(kind, meta.namespace, meta.name, meta.uid, type, reason, message, int(time.time()))
-        if len(queue) > self._capacity:
+        if len(queue) > most:
             self._give_up(queue.popitem(last=False)[1])
         self._has_work.set()
 

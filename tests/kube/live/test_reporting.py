@@ -151,13 +151,15 @@ def test_a_held_pod_gets_its_own_reason_unless_it_was_bound_meanwhile(control_pl
     asyncio.run(scenario())
 
 
-def test_events_are_deduplicated_bounded_and_outlast_an_outage(control_plane, api):
+def test_events_are_deduplicated_bounded_and_outlast_an_outage(control_plane, api, monkeypatch):
+    monkeypatch.setattr("yk.kube.events.MOST_OTHERS", 3)
+
     def about(name):
         return Meta(name=name, namespace=api.namespace, uid=name)
 
     async def scenario():
         async with Relay(control_plane) as relay, Client.connect(relay.kubeconfig) as client:
-            events = EventRecorder(client, capacity=3)
+            events = EventRecorder(client)
             events.post(about("x" * 253), "Warning", "Odd", "é" * 5000)
             for i in range(5):
                 events.post(about(f"p{i}"), "Normal", "Scheduled", "superseded")

@@ -4,15 +4,16 @@ import asyncio
 import math
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from enum import Enum, auto
 from typing import Self, TypedDict, Unpack
 from urllib.parse import urlencode
 
+import aiohttp
 import msgspec
+from yarl import URL
 
 from yk._log import logger
-from yk.kube.api.connections import Head, Pool
 from yk.kube.api.credentials import REREAD_S, Access, Credentials
 from yk.kube.api.errors import ApiError, UnreachableError, WriteRefusedError
 from yk.kube.api.pacing import RateLimit, Traffic
@@ -28,7 +29,9 @@ _LONGEST_RETRY_AFTER_S = 300
 _PATIENCE_S = 0.025
 # The server is asked to end each watch by then, so that a longer silence can only be a dead connection.
 _WATCH_S = 50
-_CONNECT_S = 10
+_WATCH_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=_WATCH_S + 10)
+_NO_TIMEOUT = aiohttp.ClientTimeout()
+_NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # a TimeoutError is an OSError
 
 
 class Lane(Enum):
@@ -47,10 +50,10 @@ class Options(TypedDict, total=False):
 class Client:
     """Raises only `KubeError`s. A request is sent again only if the server said that it did not act on it."""
 
-    def __init__(self, credentials: Credentials) -> None:
+    def __init__(self, credentials: Credentials, session: aiohttp.ClientSession) -> None:
         self.guard: Callable[[], bool] = lambda: True  # asked just before each attempt to write
         self.time_to_write: Callable[[], float] = lambda: math.inf  # after which the server is to abandon a write
-        self._credentials, self._pool = credentials, Pool()
+        self._credentials, self._session = credentials, session
         self._limit = RateLimit(0, 0)
         self._writes = Traffic()
 
@@ -58,12 +61,16 @@ class Client:
     @asynccontextmanager
     async def connect(cls, kubeconfig: str | None, *, reread_s: float = REREAD_S) -> AsyncIterator[Self]:
         """Raises `CredentialsError`. Nothing is sent yet."""
-        client = cls(await Credentials.load(kubeconfig, reread_s))
+        credentials = await Credentials.load(kubeconfig, reread_s)
         try:
-            yield client
+            async with aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),  # callers bound their own; a renewal must never queue
+                cookie_jar=aiohttp.DummyCookieJar(),
+                read_bufsize=2**20,
+            ) as session:
+                yield cls(credentials, session)
         finally:
-            client._credentials.close()
-            client._pool.close()
+            credentials.close()
 
     @property
     def server(self) -> str:
@@ -106,7 +113,7 @@ class Client:
 
         `timeout_s` holds for each attempt. `guarded=False` is for writes that every replica may make.
         """
-        data = b"" if body is None else body if isinstance(body, bytes) else msgspec.json.encode(body)
+        data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
         if query:
             path += f"?{urlencode(query)}"
         is_write = method != "GET"
@@ -121,92 +128,92 @@ class Client:
     async def watch(self, path: str, query: Mapping[str, str | int]) -> AsyncGenerator[bytes, None]:
         """A watch, as runs of whole lines. It ends within a minute."""
         path += f"?{urlencode(query)}&watch=true&timeoutSeconds={random.randint(_WATCH_S // 2, _WATCH_S)}"
-        retries = _Retries(self._credentials, path)
+        retries = _Retries(self._credentials)
         while True:
             access = self._credentials.current()
             try:
-                async with asyncio.timeout(_CONNECT_S):
-                    connection = await self._pool.take(access.route)
-                try:
-                    async with asyncio.timeout(_WATCH_S + _CONNECT_S):
-                        head = await connection.send("GET", access.route.server.path + path, access.headers)
-                        answer = b"" if head.status == 200 else await connection.read(head)
-                    if head.status == 200:
-                        async with aclosing(connection.pieces(head)) as pieces:
-                            partial: list[bytes] = []
-                            while (piece := await _next_piece(pieces)) is not None:
-                                if end := piece.rfind(b"\n") + 1:
-                                    yield b"".join([*partial, piece[:end]])
-                                    partial.clear()
-                                partial.append(piece[end:])
+                async with await self._send(access, "GET", path, None, JSON, _WATCH_TIMEOUT) as response:
+                    if response.status == 200:
+                        partial: list[bytes] = []
+                        async for chunk in response.content.iter_any():
+                            if end := chunk.rfind(b"\n") + 1:
+                                yield b"".join([*partial, chunk[:end]])
+                                partial.clear()
+                            partial.append(chunk[end:])
                         return
-                finally:
-                    self._pool.give_back(connection)
-            except OSError as error:  # a TimeoutError is one
+                    answer = await response.read()
+            except _NETWORK_ERRORS as error:
                 raise _unreachable(access, error) from error
-            await retries.prepare(access, head, answer)
+            await retries.prepare(access, response, answer)
 
     async def _exchange(
-        self, method: str, path: str, data: bytes, content_type: str, timeout_s: float, lane: Lane, guarded: bool
+        self, method: str, path: str, data: bytes | None, content_type: str, timeout_s: float, lane: Lane, guarded: bool
     ) -> bytes:
-        retries = _Retries(self._credentials, path)
+        retries = _Retries(self._credentials)
         while True:
             if lane is not Lane.LEASE:
                 await self._limit.wait()
-            allowed_s = self._time_allowed(timeout_s) if guarded else timeout_s
+            allowed_s = timeout_s
+            if guarded:
+                allowed_s = min(timeout_s, self.time_to_write())
+                if not self.guard() or allowed_s <= 0:
+                    raise WriteRefusedError(f"this replica may not write: {method} {path}")
             access = self._credentials.current()
-            headers = {**access.headers, "Content-Type": content_type} if data else access.headers
+            # Told the timeout, the server drops a request that it has queued for too long instead of applying it late.
+            target = f"{path}{'&' if '?' in path else '?'}timeout={math.ceil(allowed_s * 1000)}ms"
             try:
                 async with asyncio.timeout(allowed_s):
-                    connection = await self._pool.take(access.route)
-                    try:
-                        if guarded:  # again, since connecting takes time
-                            allowed_s = self._time_allowed(timeout_s)
-                        # Told the timeout, the server drops a request that it has held too long, not applying it late.
-                        target = f"{path}{'&' if '?' in path else '?'}timeout={math.ceil(allowed_s * 1000)}ms"
-                        head = await connection.send(method, access.route.server.path + target, headers, data)
-                        answer = await connection.read(head)
-                    finally:
-                        self._pool.give_back(connection)
-            except OSError as error:
+                    response = await self._send(access, method, target, data, content_type, _NO_TIMEOUT)
+                    answer = await response.read()
+            except _NETWORK_ERRORS as error:
                 raise _unreachable(access, error) from error
-            if head.status < 300:
+            if response.status < 300:
                 return answer
-            await retries.prepare(access, head, answer)
+            await retries.prepare(access, response, answer)
 
-    def _time_allowed(self, timeout_s: float) -> float:
-        allowed_s = min(timeout_s, self.time_to_write())
-        if not self.guard() or allowed_s <= 0:
-            raise WriteRefusedError("this replica may not write")
-        return allowed_s
+    async def _send(
+        self,
+        access: Access,
+        method: str,
+        target: str,
+        data: bytes | None,
+        content_type: str,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        return await self._session.request(
+            method,
+            URL(access.server + target, encoded=True),
+            data=data,
+            headers=access.headers if data is None else {**access.headers, "Content-Type": content_type},
+            ssl=access.tls,
+            server_hostname=access.server_name,
+            proxy=access.proxy,
+            allow_redirects=False,
+            timeout=timeout,
+        )
 
 
 class _Retries:
     """Of one request."""
 
-    def __init__(self, credentials: Credentials, path: str) -> None:
-        self._credentials, self._path = credentials, path
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
         self._attempts = 0
         self._has_renewed = False
 
-    async def prepare(self, access: Access, head: Head, answer: bytes) -> None:
+    async def prepare(self, access: Access, response: aiohttp.ClientResponse, answer: bytes) -> None:
         """Returns when the refused request should be sent again, or raises the refusal."""
         self._attempts += 1
-        status, retry_after = head.status, head.headers.get("retry-after", "")
+        status, retry_after = response.status, response.headers.get("Retry-After", "")
         if status == 401 and not self._has_renewed:
             self._has_renewed = True
             await self._credentials.replace(access)
         elif (status == 429 or (status == 503 and retry_after)) and self._attempts < _ATTEMPTS:
             delay_s = min(int(retry_after), _LONGEST_RETRY_AFTER_S) if retry_after.isdecimal() else 1
-            logger().debug("the API server asks yk to wait", status=status, seconds=delay_s, path=self._path)
+            logger().debug("the API server asks yk to wait", status=status, seconds=delay_s, path=response.url.path)
             await asyncio.sleep(delay_s * random.uniform(1, 1.25))
         else:
-            raise ApiError.from_response(status, head.phrase, answer)
-
-
-async def _next_piece(pieces: AsyncIterator[bytes]) -> bytes | None:
-    async with asyncio.timeout(_WATCH_S + _CONNECT_S):
-        return await anext(pieces, None)
+            raise ApiError.from_response(status, response.reason or "", answer)
 
 
 def _unreachable(access: Access, error: Exception) -> UnreachableError:

@@ -13,7 +13,6 @@ from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.config import load_incluster_config, load_kube_config
 
 from yk._log import logger
-from yk.kube.api.connections import Route, parse_url
 from yk.kube.api.errors import CredentialsError
 
 REREAD_S = 60.0  # the kubelet replaces a projected token at least two minutes before it expires
@@ -25,7 +24,9 @@ _LOAD_TIMEOUT_S = 30.0
 class Access:
     server: str
     headers: dict[str, str]
-    route: Route
+    tls: ssl.SSLContext
+    server_name: str | None
+    proxy: str | None
     due: float  # when to load again, by the monotonic clock
 
 
@@ -92,23 +93,21 @@ async def _load(kubeconfig: str | None, reread_s: float) -> Access:
                 lasts_s = 0.8 * (expiry.timestamp() - time.time())
         files = (found.ssl_ca_cert, found.cert_file, found.key_file)
         tls = _tls(*files, found.verify_ssl, tuple(Path(file).read_bytes() for file in files if file))
-        route = Route(
-            parse_url(found.host), tls, found.tls_server_name, parse_url(found.proxy) if found.proxy else None
-        )
     except Exception as error:  # the library lets through whatever a malformed file or a plugin causes
         source = f"the kubeconfig {kubeconfig}" if kubeconfig else "the pod's service account"
         raise CredentialsError(f"cannot use {source}: {str(error) or type(error).__name__}") from error
-    headers = {"User-Agent": "yk", "Accept": "application/json"}
+    # Compressing a list costs both ends more than a cluster's network saves.
+    headers = {"User-Agent": "yk", "Accept": "application/json", "Accept-Encoding": "identity"}
     if token := found.api_key.get("BearerToken", "").strip():
         if not (token.isascii() and token.isprintable()):
             raise CredentialsError("the token has characters that a header cannot carry")
         headers["Authorization"] = token
-    return Access(found.host, headers, route, time.monotonic() + lasts_s)
+    return Access(found.host, headers, tls, found.tls_server_name, found.proxy, time.monotonic() + lasts_s)
 
 
 @lru_cache(maxsize=8)
 def _tls(ca: str | None, cert: str | None, key: str | None, verify: bool, _contents: object) -> ssl.SSLContext:
-    """The same context until a file's contents change, since a new one closes the pooled connections."""
+    """Connections are pooled by context, so they are kept until a file's contents change."""
     context = ssl.create_default_context(cafile=ca)
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # many clusters' authorities lack key identifiers
     if cert:
