@@ -254,3 +254,31 @@ def test_alike_pods_share_their_constraints():
 def test_which_updates_call_for_a_new_description(change, differs):
     cluster = Cluster()
     assert Placement.differs(cluster.pod(), cluster.pod(**change)) is differs
+
+
+def shunning(*terms):
+    return {"affinity": {"podAntiAffinity": {REQUIRED: list(terms)}}}
+
+
+def test_a_bound_pod_with_a_list_too_long_for_the_engine_still_keeps_pods_away():
+    roles = expression("role", "In", *(f"r{i}" for i in range(100_001)))
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchExpressions": [roles]}}
+    cluster = Cluster(node("a"), node("b"), pod("large", nodeName="a", **shunning(term)))
+    assert (cluster.fits(labels={"role": "r7"}), cluster.fits(labels={"other": "r7"})) == ("b", "a b")
+
+
+def test_a_bound_pod_with_too_many_terms_for_the_engine_still_keeps_pods_away():
+    terms = ({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"role": f"r{i}"}}} for i in range(8000))
+    cluster = Cluster(node("a"), node("b"), pod("large", nodeName="a", **shunning(*terms)))
+    assert cluster.fits(labels={"role": "r7999"}) == "b"
+
+
+def test_a_namespace_concerns_only_the_pods_whose_selectors_it_enters_or_leaves():
+    cluster = zoned()
+    for team in ("red", "blue"):
+        term = {"topologyKey": "zone", "labelSelector": DB, "namespaceSelector": {"matchLabels": {"team": team}}}
+        cluster.placement.describe(cluster.pod(team, **shunning(term)))
+    cluster.placement.set_namespace("new", {"team": "green"})
+    assert not cluster.stale_pods
+    cluster.placement.set_namespace("new", {"team": "red"})
+    assert cluster.stale_pods == {"default/red"}

@@ -22,9 +22,15 @@ from kube.storage import (
 )
 
 from yk.kube.placement import Unplaceable, VolumeError
+from yk.kube.volumes import pacer
 
 ZONE, OLD_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 EBS = "ebs.csi.aws.com"
+
+
+@pytest.fixture(autouse=True)
+def _unpaced(monkeypatch):
+    monkeypatch.setattr(pacer, "BURST_S", 3600)
 
 
 def zoned(*manifests):

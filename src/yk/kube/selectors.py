@@ -78,6 +78,11 @@ def from_node_terms(terms: Iterable[NodeSelectorTerm] | None, *, with_fields: bo
     )
 
 
+def parts_of(test: Filter) -> int:
+    """As they count towards the engine's limit."""
+    return 3 + len(test.values) if isinstance(test, Match) else 2 + sum(map(parts_of, test.filters))
+
+
 def passes(test: Filter, labels: Mapping[str, str]) -> bool:
     """For one namespace, volume or chosen node; the search for a node is the engine's. A node's name is under NODE."""
     if isinstance(test, AllOf):

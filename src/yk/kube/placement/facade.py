@@ -1,22 +1,28 @@
 """The scheduler's one door to placement and volumes."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from yk.constraints import Constraints, Rule
+from yk.constraints import Constraints, OnNodes, Rule
 from yk.kube.api.client import Client
 from yk.kube.dependents import Dependents, Topic
 from yk.kube.objects.nodes import Node
 from yk.kube.objects.pods import Pod
 from yk.kube.placement.namespaces import NAMESPACE, Namespaces
 from yk.kube.placement.node_rules import node_rules, taint_labels
-from yk.kube.placement.pod_rules import TERMINATING, affinity_rules, anti_affinity_rules, spread_rules
+from yk.kube.placement.pod_rules import TERMINATING, affinity_rules, anti_affinity_rules, spread_rules, within_limit
 from yk.kube.placement.ports import HOST_PORT, host_ports
+from yk.kube.selectors import parts_of
 from yk.kube.volumes.binding import VolumeBinder
 from yk.kube.volumes.claims import VolumeError, claims_of
 from yk.kube.volumes.inventory import Inventory
 from yk.kube.volumes.matching import Matcher, Plan
+from yk.kube.volumes.pacer import Pacer
 from yk.kube.volumes.usage import attachment_labels, volume_usage
+
+_PART_S = 2e-6  # about what it takes to hand the engine one part of a filter
+_FEW_PARTS = 100
 
 
 class Description(NamedTuple):
@@ -43,9 +49,10 @@ class Placement:
     def __init__(self, client: Client, on_pod: Callable[[str], None], on_node: Callable[[str], None]) -> None:
         self._pods = Dependents(on_pod)
         self._nodes = Dependents(on_node)
-        self._namespaces = Namespaces(self._pods.changed)
+        self._namespaces = Namespaces(self._pods)
         self._inventory = Inventory(client, self._changed)
-        self._matcher = Matcher(self._inventory)
+        self._pacer = Pacer(on_pod)
+        self._matcher = Matcher(self._inventory, self._pacer)
         self._binder = VolumeBinder(client, self._inventory, self._matcher)
         self.informers = self._inventory.informers
 
@@ -103,7 +110,7 @@ class Placement:
 
     def forget(self, pod: Pod) -> None:
         self._pods.drop(pod.key)
-        self._matcher.unassume(pod)
+        self._matcher.forget(pod)
 
     def _describe(self, pod: Pod, read: list[Topic]) -> Description:
         meta, spec = pod.metadata, pod.spec
@@ -114,12 +121,13 @@ class Placement:
             labels[HOST_PORT] = ports.held
         if usage := volume_usage(pod, self._inventory, read):
             labels.update(usage.labels)
-        rules: list[Rule] = []
-        if spec.affinity:
-            rules += anti_affinity_rules(spec.affinity.pod_anti_affinity, meta, self._namespaces, read)
+        shunned = spec.affinity.pod_anti_affinity if spec.affinity else None
+        apart = anti_affinity_rules(shunned, meta, self._namespaces, read) if shunned else []
         if spec.node_name:  # a pod that would clash over a port or a volume brings that rule itself
-            return Description(labels, Constraints(tuple(rules)) if rules else None)
+            self._matcher.end_search(pod.key)
+            return Description(labels, _shared(Constraints(tuple(within_limit(apart)))) if apart else None)
 
+        rules: list[Rule] = [*apart]
         self._refuse_unplaceable(pod, read)
         nodes = node_rules(spec)
         if spec.affinity:
@@ -128,11 +136,18 @@ class Placement:
             rules += spread_rules(pod, nodes)
         if ports:
             rules.append(ports.rule)
+        of_volumes: list[OnNodes] = []
         if usage:
-            rules += self._matcher.rules(pod, read)
-            rules += usage.rules
+            of_volumes = self._matcher.rules(pod, read)
+            rules += (*of_volumes, *usage.rules)
         plain = nodes.constraints
-        return Description(labels, Constraints((*plain.rules, *rules), plain.use_drained) if rules else plain)
+        if not rules:
+            return Description(labels, plain)
+        own = Constraints((*plain.rules, *rules), plain.use_drained)
+        constraints = _shared(own)
+        if constraints is own and (parts := sum(parts_of(rule.nodes) for rule in of_volumes)) > _FEW_PARTS:
+            self._pacer.charge(parts * _PART_S)
+        return Description(labels, constraints)
 
     def _refuse_unplaceable(self, pod: Pod, read: list[Topic]) -> None:
         if pod.spec.resource_claims:
@@ -147,3 +162,9 @@ class Placement:
         self._binder.changed(topic)
         self._nodes.changed(topic)
         self._pods.changed(topic)
+
+
+@lru_cache(maxsize=128)
+def _shared(constraints: Constraints) -> Constraints:
+    """The first of its equals, since each object is checked and packed once."""
+    return constraints

@@ -1,10 +1,10 @@
 """Namespace selectors, resolved to names. Pods then need not carry their namespace's labels, or follow them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from yk.constraints import Filter, Match
-from yk.kube.dependents import Topic
+from yk.kube.dependents import Dependents, Topic
 from yk.kube.objects.placement import LabelSelector, PodAffinityTerm
 from yk.kube.selectors import EVERYTHING, NOTHING, any_of, from_label_selector, passes
 
@@ -12,8 +12,8 @@ NAMESPACE = "pod:namespace"
 
 
 class Namespaces:
-    def __init__(self, changed: Callable[[Topic], None]) -> None:
-        self._changed = changed
+    def __init__(self, pods: Dependents[str]) -> None:
+        self._pods = pods
         self._labels: dict[str, Mapping[str, str]] = {}
         self._selected = lru_cache(maxsize=1024)(self._select)
 
@@ -21,15 +21,18 @@ class Namespaces:
         return name in self._labels
 
     def set(self, name: str, labels: Mapping[str, str] | None) -> None:
-        if self._labels.get(name) == labels:
+        if (before := self._labels.get(name)) == labels:
             return
         if labels is None:
             del self._labels[name]
         else:
             self._labels[name] = labels
         self._selected.cache_clear()
-        self._changed(("namespaces", ""))
-        self._changed(("namespace", name))
+        for selector in self._pods.names_read("selection"):
+            test = from_label_selector(selector)
+            if (before is not None and passes(test, before)) != (labels is not None and passes(test, labels)):
+                self._pods.changed(("selection", selector))
+        self._pods.changed(("namespace", name))
 
     def of_term(self, term: PodAffinityTerm, own: str, read: list[Topic]) -> Filter:
         """The pods in the term's namespaces."""
@@ -37,7 +40,7 @@ class Namespaces:
             return Match(NAMESPACE, "In", term.namespaces or (own,))
         if from_label_selector(term.namespace_selector) == EVERYTHING:
             return EVERYTHING
-        read.append(("namespaces", ""))
+        read.append(("selection", term.namespace_selector))
         selected = self._selected(term.namespace_selector)
         return any_of((selected, Match(NAMESPACE, "In", term.namespaces))) if term.namespaces else selected
 

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from yk.constraints import Apart, Filter, Match, OnNodes, Rule, Spread, Together
 from yk.kube.dependents import Topic
 from yk.kube.objects.meta import Meta
@@ -9,9 +11,12 @@ from yk.kube.objects.placement import PodAffinity, PodAffinityTerm, TopologySpre
 from yk.kube.objects.pods import Pod
 from yk.kube.placement.namespaces import NAMESPACE, Namespaces
 from yk.kube.placement.node_rules import NodeRules
-from yk.kube.selectors import EVERYTHING, NOTHING, all_of, from_label_selector, has_labels, is_label_key
+from yk.kube.selectors import EVERYTHING, NOTHING, all_of, from_label_selector, has_labels, is_label_key, parts_of
 
 TERMINATING = "pod:terminating"
+_MAX_PARTS = 100_000  # of one task's constraints
+_PARTS_OF_APART = 3  # beside its filter
+_LONG_LIST = 1000
 
 
 def affinity_rules(affinity: PodAffinity | None, meta: Meta, namespaces: Namespaces, read: list[Topic]) -> list[Rule]:
@@ -27,13 +32,35 @@ def affinity_rules(affinity: PodAffinity | None, meta: Meta, namespaces: Namespa
 
 def anti_affinity_rules(
     affinity: PodAffinity | None, meta: Meta, namespaces: Namespaces, read: list[Topic]
-) -> list[Rule]:
-    rules: list[Rule] = []
+) -> list[Apart]:
+    rules = []
     for term in affinity.required if affinity else ():
         pods = _pods_of(term, namespaces.of_term(term, meta.namespace, read))
         if pods != NOTHING and is_label_key(term.topology_key):
             rules.append(Apart(pods, term.topology_key, "pod anti-affinity"))
     return rules
+
+
+def within_limit(rules: list[Apart]) -> list[Apart]:
+    """For a pod that is bound already, and so cannot be refused. Rules that are too large keep away more pods."""
+    if not _are_too_large(rules):
+        return rules
+    rules = list(dict.fromkeys(replace(rule, tasks=_without_long_lists(rule.tasks)) for rule in rules))
+    if _are_too_large(rules):
+        rules = list(dict.fromkeys(replace(rule, tasks=EVERYTHING) for rule in rules))
+    return rules[: _MAX_PARTS // (_PARTS_OF_APART + parts_of(EVERYTHING))]
+
+
+def _are_too_large(rules: list[Apart]) -> bool:
+    return sum(_PARTS_OF_APART + parts_of(rule.tasks) for rule in rules) > _MAX_PARTS
+
+
+def _without_long_lists(test: Filter) -> Filter:
+    if not isinstance(test, Match):
+        return replace(test, filters=tuple(map(_without_long_lists, test.filters)))
+    if len(test.values) <= _LONG_LIST:
+        return test
+    return Match(test.label, "Exists") if test.op == "In" else EVERYTHING
 
 
 @lru_cache(maxsize=16_384)

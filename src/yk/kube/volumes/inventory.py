@@ -17,8 +17,11 @@ from yk.kube.objects.storage import (
     StorageCapacity,
     StorageClass,
 )
+from yk.kube.selectors import from_label_selector
+from yk.kube.volumes.claims import size_in_bytes
 from yk.kube.volumes.in_tree import PLUGINS, migrated_label
 from yk.kube.volumes.pool import Pool
+from yk.kube.volumes.reach import ByReach
 
 _STORAGE = "/apis/storage.k8s.io/v1"
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
@@ -44,7 +47,7 @@ class Inventory:
         )
         self.nodes: dict[str, Mapping[str, str]] = {}  # their labels, with the name under NODE
         self.pools: dict[str, Pool] = {}  # by class
-        self.capacities: dict[str, dict[str, StorageCapacity]] = {}  # by class
+        self.capacities: dict[str, ByReach[dict[str, int]]] = {}  # by class: the largest volume that each allows
         self.attachments: dict[str, dict[str, Attachment]] = {}  # by node
         self.promised: dict[str, dict[str, PersistentVolume]] = {}  # by the claim that they name
         self._withheld: set[str] = set()
@@ -56,6 +59,7 @@ class Inventory:
             self.nodes[name] = {**labels, NODE: name}
         if self.nodes.get(name) != before:
             self.changed(("nodes", ""))
+            self.changed(("labels", name))
 
     def migration_labels(self, node: str) -> dict[str, str]:
         csi_node = self.csi_nodes.store.get(node)
@@ -100,8 +104,19 @@ class Inventory:
                 self.changed(("class", name))
 
     def _on_capacity(self, old: StorageCapacity | None, new: StorageCapacity | None) -> None:
-        for name in _regroup(self.capacities, lambda each: each.storage_class_name, old, new):
-            self.changed(("class", name))
+        if old:
+            room, reach = self.capacities[old.storage_class_name], from_label_selector(old.node_topology)
+            del room.entries[reach][old.key]
+            if not room.entries[reach]:
+                room.remove(reach)
+            if not room.entries:
+                del self.capacities[old.storage_class_name]
+        if new:
+            room = self.capacities.setdefault(new.storage_class_name, ByReach())
+            reach = from_label_selector(new.node_topology)
+            room.setdefault(reach, {})[new.key] = size_in_bytes(new.maximum_volume_size or new.capacity)
+        for name in {each.storage_class_name for each in (old, new) if each}:
+            self.changed(("capacity", name))
 
     def _on_csi_node(self, old: CsiNode | None, new: CsiNode | None) -> None:
         self.changed(("node", _key(old, new)))

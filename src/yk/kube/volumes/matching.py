@@ -1,16 +1,18 @@
 """The nodes that a pod's claims allow, and the volumes set aside for it once it has one."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from yk.constraints import NODE, Filter, Match, OnNodes
-from yk.kube.dependents import Topic
+from yk.kube.dependents import Dependents, Topic
 from yk.kube.objects.pods import Pod
 from yk.kube.objects.storage import Claim
-from yk.kube.selectors import EVERYTHING, NOTHING, all_of, passes
+from yk.kube.selectors import EVERYTHING, NOTHING, passes
 from yk.kube.volumes.claims import VolumeError, claims_of, refers_to, usable
 from yk.kube.volumes.inventory import Inventory
+from yk.kube.volumes.pacer import Pacer
 from yk.kube.volumes.pool import Need, Offer
 from yk.kube.volumes.supply import Supply
 from yk.kube.volumes.topology import bound_affinity, stated_affinity, zone_filter
@@ -48,8 +50,10 @@ class _Survey:
 
 
 class Matcher:
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
+    def __init__(self, inventory: Inventory, pacer: Pacer) -> None:
+        self._inventory, self._pacer = inventory, pacer
+        self._seekers = Dependents(pacer.outdated)
+        self._found: dict[str, dict[tuple[Need, ...], Filter]] = {}  # by the pod's key: its last answers
         self._supply = Supply(inventory)
         self._choices: dict[str, Choice] = {}  # by the claim's UID, as is the next
         self._avoided: dict[str, tuple[tuple[str, ...], asyncio.TimerHandle]] = {}
@@ -57,18 +61,19 @@ class Matcher:
 
     def changed(self, topic: Topic) -> None:
         self._supply.changed(topic)
+        self._seekers.changed(topic)
 
     def rules(self, pod: Pod, read: list[Topic]) -> list[OnNodes]:
-        """Raises `VolumeError` if no node would do."""
+        """Raises `VolumeError` if no node would do, or if it is not the pod's turn and it has no earlier answer."""
         survey = self._survey(pod, read)
-        for class_name, claims in survey.open.items():
-            nodes = self._supply.nodes_for(tuple(need for need, _ in claims), read)
-            survey.rules.append(OnNodes(nodes, f"volumes available in class {class_name}"))
+        wanted = [tuple(need for need, _ in claims) for claims in survey.open.values()]
+        for needs, nodes in self._search(pod.key, wanted).items():
+            survey.rules.append(OnNodes(nodes, f"volumes available in class {needs[0].class_name}"))
         return [rule for rule in dict.fromkeys(survey.rules) if rule.nodes != EVERYTHING]
 
     def assume(self, pod: Pod, node: str) -> Plan | None:
         """Raises `VolumeError`, and then sets nothing aside."""
-        self.unassume(pod)
+        self.forget(pod)
         choices = self.choose(pod, node)
         if not choices:
             return None
@@ -100,6 +105,15 @@ class Matcher:
                 choices.append(Choice(claim, volume=offer.name) if offer else Choice(claim, node=node))
         return choices
 
+    def forget(self, pod: Pod) -> None:
+        self.unassume(pod)
+        self.end_search(pod.key)
+
+    def end_search(self, key: str) -> None:
+        self._found.pop(key, None)
+        self._seekers.drop(key)
+        self._pacer.drop(key)
+
     def unassume(self, pod: Pod) -> None:
         if plan := self._plans.get(pod.metadata.uid):
             self.give_up(plan)
@@ -128,6 +142,21 @@ class Matcher:
     def _stop_avoiding(self, claim: Claim) -> None:
         del self._avoided[claim.metadata.uid]
         self._inventory.changed(("claim", claim.key))
+
+    def _search(self, key: str, wanted: list[tuple[Need, ...]]) -> dict[tuple[Need, ...], Filter]:
+        """An answer may be out of date until the pod's turn comes, since `assume` tests the node again."""
+        if not wanted:
+            self.end_search(key)
+            return {}
+        if any(self._supply.needs_search(needs[0].class_name) for needs in wanted) and not self._pacer.admits(key):
+            if list(self._found.get(key, ())) != wanted:
+                raise VolumeError("the search for the pod's volumes is waiting its turn")
+            return self._found[key]
+        started = time.thread_time()
+        found = self._found[key] = {needs: self._supply.nodes_for(needs) for needs in wanted}
+        self._pacer.charge(time.thread_time() - started)
+        self._seekers.note(key, (topic for needs in wanted for topic in self._supply.topics(needs)))
+        return found
 
     def _survey(self, pod: Pod, read: list[Topic]) -> _Survey:
         survey = _Survey()
@@ -180,7 +209,7 @@ class Matcher:
             read.append(("volume", choice.volume))
             volume = self._inventory.volumes.store.get(choice.volume)
             return stated_affinity(volume) if volume else NOTHING
-        if choice.node not in self._inventory.nodes:
-            read.append(("nodes", ""))
-            return NOTHING
-        return all_of((Match(NODE, "In", (choice.node,)), self._supply.provisioning(need)))
+        name = choice.node or ""
+        read += [("labels", name), ("capacity", need.class_name)]
+        node = self._inventory.nodes.get(name)
+        return Match(NODE, "In", (name,)) if node and self._supply.can_provision(need, node) else NOTHING

@@ -1,13 +1,17 @@
 """The free volumes of one storage class, indexed by the nodes that reach them."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left, insort
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from yk.constraints import AllOf, Filter, Match
+from yk.constraints import Filter
 from yk.kube.objects.storage import Claim, PersistentVolume
 from yk.kube.selectors import EVERYTHING, from_label_selector, passes
 from yk.kube.volumes.claims import size_in_bytes
+from yk.kube.volumes.reach import ByReach
 from yk.kube.volumes.topology import stated_affinity
+
+_WORTH_REMEMBERING = 16  # volumes passed over in one search
 
 
 class Need(NamedTuple):
@@ -61,32 +65,61 @@ class Offer(NamedTuple):
         )
 
 
+class _Shelf:
+    """The volumes that the same nodes reach, smallest first."""
+
+    def __init__(self) -> None:
+        self.offers: list[Offer] = []
+        self._floors: dict[Need, tuple[int, str]] = {}  # nothing below suits the need
+
+    def add(self, offer: Offer) -> None:
+        insort(self.offers, offer)
+        self._floors.clear()
+
+    def remove(self, offer: Offer) -> None:
+        del self.offers[bisect_left(self.offers, (offer.size, offer.name))]
+
+    def smallest(self, need: Need, taken: Container[str] = ()) -> Offer | None:
+        offers = self.offers
+        start = at = bisect_left(offers, self._floors.get(need, (need.size, "")))
+        while at < len(offers) and not offers[at].suits(need):
+            at += 1
+        if at - start > _WORTH_REMEMBERING:
+            self._floors[need] = offers[at - 1].size, offers[at - 1].name
+        for index in range(at, len(offers)):
+            if offers[index].name not in taken and (index == at or offers[index].suits(need)):
+                return offers[index]
+        return None
+
+
 class Pool:
     def __init__(self) -> None:
         self.offers: dict[str, Offer] = {}
-        self._by_label: dict[tuple[str, str] | None, set[str]] = {}
+        self._shelves: ByReach[_Shelf] = ByReach()
 
     def add(self, volume: PersistentVolume) -> None:
         offer = self.offers[volume.metadata.name] = Offer.of(volume)
-        for label in _one_of_these(offer.reach):
-            self._by_label.setdefault(label, set()).add(offer.name)
+        self._shelves.setdefault(offer.reach, _Shelf()).add(offer)
 
     def remove(self, name: str) -> None:
-        for label in _one_of_these(self.offers.pop(name).reach):
-            self._by_label[label].remove(name)
-            if not self._by_label[label]:
-                del self._by_label[label]
+        offer = self.offers.pop(name)
+        shelf = self._shelves.entries[offer.reach]
+        shelf.remove(offer)
+        if not shelf.offers:
+            self._shelves.remove(offer.reach)
 
-    def reached_from(self, node: Mapping[str, str]) -> Iterator[Offer]:
-        for label in (None, *node.items()):
-            for name in self._by_label.get(label, ()):
-                if passes(self.offers[name].reach, node):
-                    yield self.offers[name]
+    def reaches(self, need: Need) -> Iterator[Filter]:
+        """Those of the volumes that suit it."""
+        return (reach for reach, shelf in self._shelves.entries.items() if shelf.smallest(need))
 
-
-def _one_of_these(reach: Filter) -> list[tuple[str, str] | None]:
-    """Labels of which every node that passes has one; or None, if no such list is at hand."""
-    for test in reach.filters if isinstance(reach, AllOf) else (reach,):
-        if isinstance(test, Match) and test.op == "In":
-            return [(test.label, value) for value in test.values]
-    return [None]
+    def allot(self, needs: Iterable[Need], node: Mapping[str, str]) -> list[Offer | None]:
+        """For each need in turn, the smallest volume left that the node reaches."""
+        shelves = list(self._shelves.reached_from(node))
+        allotted: list[Offer | None] = []
+        taken: set[str] = set()
+        for need in needs:
+            offer = min(filter(None, (shelf.smallest(need, taken) for shelf in shelves)), default=None)
+            allotted.append(offer)
+            if offer:
+                taken.add(offer.name)
+        return allotted

@@ -1,0 +1,46 @@
+"""Things that only some nodes reach, found from a node's labels without testing each."""
+
+from collections.abc import Iterator, Mapping
+from typing import Generic, TypeAlias, TypeVar
+
+from yk.constraints import AllOf, AnyOf, Filter
+from yk.kube.selectors import passes
+
+T = TypeVar("T")
+_Label: TypeAlias = tuple[str, str] | None  # None is on every node
+
+
+class ByReach(Generic[T]):
+    def __init__(self) -> None:
+        self.entries: dict[Filter, T] = {}
+        self._filed_under: dict[Filter, list[_Label]] = {}
+        self._by_label: dict[_Label, set[Filter]] = {}
+
+    def setdefault(self, reach: Filter, entry: T) -> T:
+        if reach not in self.entries:
+            self._filed_under[reach] = self._one_of_these(reach)
+            for label in self._filed_under[reach]:
+                self._by_label.setdefault(label, set()).add(reach)
+        return self.entries.setdefault(reach, entry)
+
+    def remove(self, reach: Filter) -> None:
+        del self.entries[reach]
+        for label in self._filed_under.pop(reach):
+            self._by_label[label].remove(reach)
+            if not self._by_label[label]:
+                del self._by_label[label]
+
+    def reached_from(self, node: Mapping[str, str]) -> Iterator[T]:
+        near = {reach for label in (None, *node.items()) for reach in self._by_label.get(label, ())}
+        return (self.entries[reach] for reach in near if passes(reach, node))
+
+    def _one_of_these(self, reach: Filter) -> list[_Label]:
+        """Labels of which every node that passes has one. A host's name is better than its zone."""
+        if isinstance(reach, AnyOf):
+            return list({label for each in reach.filters for label in self._one_of_these(each)})
+        if isinstance(reach, AllOf):
+            return min(map(self._one_of_these, reach.filters), key=self._crowding, default=[None])
+        return [(reach.label, value) for value in reach.values] if reach.op == "In" else [None]
+
+    def _crowding(self, labels: list[_Label]) -> tuple[bool, int]:
+        return None in labels, sum(len(self._by_label.get(label, ())) for label in labels)
