@@ -160,6 +160,29 @@ def test_real_controllers_pass_the_user_on_and_a_rollback_works(control_plane, a
         assert users() == [bob.info]
 
 
+def test_kubectl_can_repeat_itself_and_run_anothers_cron_job(control_plane, api, ann, bob):
+    def kubectl(user, *arguments, **options):
+        control_plane.kubectl("-n", api.namespace, f"--as={user}", "--as-group=staff", *arguments, **options)
+
+    def listed(*kinds):
+        items = [{"apiVersion": "batch/v1" if "Job" in kind else "apps/v1", **workload(kind)} for kind in kinds]
+        return json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+
+    def templates():
+        return [template_of(api.get(kind, "w")) for kind in kinds]
+
+    kinds = ("Deployment", "StatefulSet", "CronJob", "Job")
+    kubectl("ann", "apply", "-f-", input=listed(*kinds))
+    before = templates()
+    kubectl("bob", "apply", "-f-", input=listed(*kinds))
+    kubectl("bob", "apply", "--server-side", "-f-", input=listed(*kinds))
+    kubectl("bob", "replace", "-f-", input=listed(*kinds[:3]))  # Kubernetes cannot replace a Job
+    assert templates() == before
+    assert {user_info(each) for each in before} == {ann.info}
+    kubectl("bob", "create", "job", "now", "--from=cronjob/w")
+    assert user_info(template_of(api.get("Job", "now"))) == bob.info
+
+
 def test_priority_classes_and_namespace_annotations_count(api, ann):
     spared = {"name": "spared", "annotations": {Y + "allow-preemption": "false"}}
     api.create({"kind": "PriorityClass", "metadata": spared, "value": 5})

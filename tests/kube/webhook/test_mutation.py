@@ -74,7 +74,7 @@ def test_admitting_twice_changes_nothing():
 @pytest.mark.parametrize(
     ("labels", "annotations", "added"),
     [
-        ({APP_ID: "a", QUEUE: "root.q", "queue": "old"}, {}, {"applicationId": "a", "queue": "root.q"}),
+        ({APP_ID: "a", QUEUE: "root.q"}, {}, {"applicationId": "a", "queue": "root.q"}),
         ({"applicationId": "a"}, {}, {}),
         ({"spark-app-selector": "a"}, {}, {}),
         ({"x": "y"}, {APP_ID: "a"}, {}),
@@ -82,6 +82,14 @@ def test_admitting_twice_changes_nothing():
 )
 def test_a_stated_id_stays_and_is_copied_to_the_legacy_labels(labels, annotations, added):
     assert admit(pod(None, labels, annotations))["metadata"]["labels"] == labels | added
+
+
+@pytest.mark.parametrize(
+    "labels", [{QUEUE: "root.q", "queue": "emails"}, {APP_ID: "a", "applicationId": "b"}, {APP_ID: ""}]
+)
+def test_no_label_is_overwritten(labels):
+    """A controller would not know a pod whose label had changed, and would make another without end."""
+    assert labels.items() <= admit(pod(None, labels))["metadata"]["labels"].items()
 
 
 def test_a_unique_id_leaves_room_for_the_uid():
@@ -192,6 +200,18 @@ def test_nobody_changes_the_user_of_a_pod(old, new):
 def test_a_controllers_replica_set_is_left_alone_and_a_users_is_not():
     assert admit_template(pod(), kind="ReplicaSet", by=CONTROLLER) == pod()
     assert admit_template(pod(), kind="ReplicaSet") == pod(info(ANN))
+
+
+def test_the_deployment_controllers_replica_set_is_left_alone_whatever_the_settings():
+    controller = Requester("system:serviceaccount:kube-system:deployment-controller")
+    assert admit_template(pod(), kind="ReplicaSet", by=controller, systemUsers="^other$") == pod()
+
+
+@pytest.mark.parametrize(("options", "user"), [({}, ANN), ({"externalUsers": "ann"}, BOB)])
+def test_a_job_started_by_hand_from_anothers_cron_job_is_like_an_edit(options, user):
+    meta = {"annotations": {"cronjob.kubernetes.io/instantiate": "manual"}}
+    job = admit({"metadata": meta, "spec": {"template": pod(info(BOB))}}, kind="Job", **options)
+    assert user_info_of(job["spec"]["template"]) == info(user)
 
 
 @pytest.mark.parametrize("stated", [info(BOB), None])

@@ -17,6 +17,9 @@ from yk.kube.webhook.user_info import Submitter
 ENABLE = keys.DOMAIN + "namespace.enableYuniKorn"
 GENERATE_APP_ID = keys.DOMAIN + "namespace.generateAppId"
 
+_DEPLOYMENT_CONTROLLER = "system:serviceaccount:kube-system:deployment-controller"
+_FROM_CRON_JOB = "cronjob.kubernetes.io/instantiate"  # `kubectl create job --from` copies the template, user and all
+
 TEMPLATE = ("spec", "template")
 CRON_TEMPLATE = ("spec", "jobTemplate", "spec", "template")
 _TEMPLATES = {"CronJob": CRON_TEMPLATE} | dict.fromkeys(
@@ -78,7 +81,7 @@ class Mutator:
         if self._takes_over(pod):
             patch.append(_put("/spec/schedulerName", self.scheduler_name))
             if self._selects(GENERATE_APP_ID, self.settings.label_namespaces, self.settings.no_label_namespaces):
-                labels |= self._labels(meta)
+                labels = self._labels(meta) | labels  # a controller's selector may rest on any that it has
                 annotations |= self._preemption(pod)
         if labels != meta.labels:
             patch.append(_put("/metadata/labels", labels))
@@ -90,11 +93,14 @@ class Mutator:
         submitter = Submitter(request.user_info, self.settings)
         document = _at(request.object, path)
         # A Deployment's controller would not know its ReplicaSet once changed, and would make another without end.
-        if not document or (request.kind.kind == "ReplicaSet" and submitter.is_controller):
+        is_controller = submitter.is_controller or submitter.name == _DEPLOYMENT_CONTROLLER
+        if not document or (request.kind.kind == "ReplicaSet" and is_controller):
             return Consent()
         old_document = _at(request.old_object, path)
         template, old = _read(document), _read(old_document)
-        if request.operation == "CREATE":
+        if request.operation == "CREATE" and _FROM_CRON_JOB in _at(request.object, ("metadata", "annotations")):
+            user_info = submitter.on_editing(None, template.user_info, is_ours=self._is_ours(template))
+        elif request.operation == "CREATE":
             user_info = submitter.on_creation(template.user_info, is_ours=self._is_ours(template))
         elif _without_user_info(document) == _without_user_info(old_document):
             user_info = submitter.on_restating(old.user_info, template.user_info)
