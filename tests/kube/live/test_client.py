@@ -14,9 +14,10 @@ from kube.live.harness import pod
 from kube.live.harness.overload import shedding_load
 from kube.live.harness.relay import Relay
 from kube.live.harness.waiting import until
+from kubernetes_asyncio.config import incluster_config
 
 from yk.kube.api.client import Client, Lane
-from yk.kube.api.errors import ApiError, UnreachableError, WriteRefusedError
+from yk.kube.api.errors import ApiError, CredentialsError, UnreachableError, WriteRefusedError
 from yk.kube.api.paths import path_to
 
 NODES = path_to("nodes")
@@ -83,6 +84,29 @@ def test_a_plugins_token_is_renewed_by_its_expiry(control_plane, tmp_path, other
                 await asyncio.sleep(0.1)
                 await user_of(client)
             assert runs(status) == 2
+
+    asyncio.run(scenario())
+
+
+def test_a_pod_uses_its_service_account_and_follows_its_token(control_plane, tmp_path, monkeypatch, other_token):
+    token = tmp_path / "token"
+    token.write_text(other_token)
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(token))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(control_plane.ca_file))
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(control_plane.port))
+
+    async def scenario():
+        async with Client.connect(None, reread_s=0) as client, asyncio.timeout(60):
+            assert await user_of(client) == "other"
+            token.write_text(control_plane.token_for("yk"))
+            while await user_of(client) != "yk":
+                await asyncio.sleep(0.02)
+        token.unlink()
+        with pytest.raises(CredentialsError, match="the pod's service account"):
+            async with Client.connect(None):
+                pass
 
     asyncio.run(scenario())
 
