@@ -51,9 +51,10 @@ class Caches:
         for informer in self._informers:
             await informer.synced.wait()
 
-    async def refresh(self) -> None:
-        """Returns once every write made before this call is in the caches."""
-        await asyncio.gather(*(informer.refresh() for informer in self._informers))
+    async def refresh(self, pod_version: str) -> None:
+        """Returns once all earlier writes are in the caches. `pod_version` is of a pod just written, or empty."""
+        others = (informer.refresh() for informer in self._informers if informer is not self.pods)
+        await asyncio.gather(self.pods.refresh(pod_version), *others)
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         if (changes := self.changes) and (pod := new or old):

@@ -3,14 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+import msgspec
+
 from yk._log import logger
 from yk.kube.api.client import Client
 from yk.kube.api.errors import KubeError
 from yk.kube.api.lease import Elector
 from yk.kube.api.pacing import Backoff
-from yk.kube.api.paths import path_to
+from yk.kube.api.paths import path_to, timestamp
+from yk.kube.objects.meta import Object
 
 LEADER_LABEL = "yk.leader"
+_SINCE = "yk.leader-since"
+_TOUCH_S = 2.0
 _LAST_WRITES_S = 0.5  # for binds that were already sent to land before the next leader lists the pods
 
 
@@ -50,6 +55,17 @@ class Leadership:
                 await asyncio.sleep(_LAST_WRITES_S)
             election.cancel()
             await asyncio.wait([election])
+
+    async def touch_own_pod(self) -> str:
+        """Returns its new version, or nothing. A watch that has shown this write has shown every earlier bind."""
+        if self._own_pod is None:
+            return ""
+        change = {"metadata": {"annotations": {_SINCE: timestamp()}}}
+        try:
+            answer = await self._client.patch(path_to("pods", *self._own_pod), change, timeout_s=_TOUCH_S)
+            return msgspec.json.decode(answer, type=Object).metadata.resource_version
+        except (KubeError, msgspec.DecodeError):
+            return ""
 
     def _on_lead(self) -> None:
         self._elected.set()

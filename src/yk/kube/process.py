@@ -184,11 +184,16 @@ class _Replica:
             return
         elector = Elector(self._client, options.namespace, f"yk-{options.scheduler_name}", self._identity)
         own_pod = (options.namespace, options.pod_name) if options.pod_name else None
-        await Leadership(self._client, elector, self._schedule, self._stand_by, own_pod).run()
+
+        async def lead() -> None:
+            # The watches may not yet have shown the last leader's binds.
+            await self._caches.refresh(await leadership.touch_own_pod())
+            await self._schedule()
+
+        leadership = Leadership(self._client, elector, lead, self._stand_by, own_pod)
+        await leadership.run()
 
     async def _schedule(self) -> None:
-        if self._options.elect:
-            await self._caches.refresh()  # the watches may not yet have shown the last leader's binds
         actions = self._shadow or self._make_writer()
         term = Term(self._service, self._caches, lambda: self._settings.current, self._options.scheduler_name, actions)
         actions.attach(term)

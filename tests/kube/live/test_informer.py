@@ -163,6 +163,25 @@ def test_a_large_store_is_refreshed_by_its_watch_if_that_proves_it_has_caught_up
     asyncio.run(scenario())
 
 
+def test_a_write_of_ones_own_spares_a_quiet_store_its_list_only_if_the_watch_shows_it(control_plane, api):
+    def write(value):
+        version = api.patch("Pod", "p0", {"metadata": {"labels": {"term": value}}})["metadata"]["resourceVersion"]
+        api.create({"kind": "ConfigMap", "metadata": {"name": value}})  # the server's version moves on without the pods
+        return version
+
+    async def scenario():
+        api.create_all(pod(f"p{i}") for i in range(41))
+        async with following(control_plane, api, page_size=2) as (seen, relay):
+            await asyncio.wait_for(seen.informer.refresh(write("first")), 60)
+            assert seen.lists == 1
+            relay.stall()
+            api.create(pod("missed"))
+            await asyncio.wait_for(seen.informer.refresh(write("second")), 60)
+            assert "missed" in seen.names()
+
+    asyncio.run(scenario())
+
+
 def test_a_bad_object_affects_only_itself(control_plane, api):
     async def scenario():
         api.create_all([pod("a"), pod("listed-unreadable", activeDeadlineSeconds=999), pod("poison"), pod("spoilt")])

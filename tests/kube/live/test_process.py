@@ -90,6 +90,7 @@ def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, confi
     assert (first.answers("/healthz"), first.fetch("/ws/v1/clusters")[0]) == (True, 401)
     second = start_yk(election=True, env={"POD_NAME": "yk-b"})
     eventually(lambda: labelled() == ["yk-a"])
+    assert "yk.leader-since" in api.get("Pod", "yk-a", NAMESPACE)["metadata"]["annotations"]
     api.create(pod("before", 1, app="job"))
     api.wait_bound("before")
     assert (second.is_leader(), metric(second, "yk_kube_leader"), metric(second, "yk_kube_binds_total")) == (

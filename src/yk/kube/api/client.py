@@ -163,8 +163,9 @@ class Client:
             target = f"{path}{'&' if '?' in path else '?'}timeout={math.ceil(allowed_s * 1000)}ms"
             try:
                 async with asyncio.timeout(allowed_s):
-                    response = await self._send(access, method, target, data, content_type, _NO_TIMEOUT)
-                    answer = await response.read()
+                    async with await self._send(access, method, target, data, content_type, _NO_TIMEOUT) as response:
+                        # `read` would copy a list's pages twice, and a large cluster has a gigabyte of them.
+                        answer = b"".join([chunk async for chunk, _ in response.content.iter_chunks()])
             except _NETWORK_ERRORS as error:
                 raise _unreachable(access, error) from error
             if response.status < 300:

@@ -76,12 +76,13 @@ class Informer(Generic[T]):
             else:
                 await backoff.wait()
 
-    async def refresh(self) -> None:
+    async def refresh(self, just_written: str = "") -> None:
         """Returns once the store is at least as fresh as at this call, and needs `run()` to be running.
 
-        A large store is usually a busy one, whose watch soon proves that it has caught up. Otherwise it takes a list.
+        A large store is spared a list if its watch soon proves that it has caught up: by reaching `just_written`, the
+        version that a write to one of its objects has just returned, or else the server's present version.
         """
-        if len(self.store) > _CHEAP_PAGES * self._page_size and await self._watch_catches_up():
+        if len(self.store) > _CHEAP_PAGES * self._page_size and await self._watch_catches_up(just_written):
             return
         done = asyncio.get_running_loop().create_future()
         self._refreshes.append(done)
@@ -96,12 +97,13 @@ class Informer(Generic[T]):
             self._take_page(page, unseen)
         self._end_list(unseen)
 
-    async def _watch_catches_up(self) -> bool:
+    async def _watch_catches_up(self, present: str) -> bool:
         with suppress(KubeError, TimeoutError, ValueError):  # a server is free to have versions that are not numbers
             async with asyncio.timeout(_CATCH_UP_S):
-                body = await self._client.get(self.path, query={**self._selectors, "limit": 1})
-                present = int(self._decoder.page(body).metadata.version)
-                while int(self._version or 0) < present:
+                if not present:
+                    body = await self._client.get(self.path, query={**self._selectors, "limit": 1})
+                    present = self._decoder.page(body).metadata.version
+                while int(self._version or 0) < int(present):
                     await asyncio.sleep(0.02)
                 return True
         return False
