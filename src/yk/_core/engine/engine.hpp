@@ -396,7 +396,7 @@ class Engine {
     std::vector<App*> holding_apps_;
     std::unordered_map<const Ask*, App*> awaited_by_;
 
-    Selectors selectors_;
+    Selectors selectors_{nodes_by_name_};
     NodeIndex index_;
     Openings openings_;
     Neighbours neighbours_{selectors_, openings_, nodes_by_name_};

@@ -35,12 +35,15 @@ void Selectors::resolve(Selector& selector) {
         const auto found = nodes_by_label_.find(Label(label));
         return found == nodes_by_label_.end() ? kNone : found->second;
     };
-    const auto anchors = whole.anchors([&](const LabelView& label) { return nodes_with(label).size(); });
+    const auto anchors =
+        whole.anchors([&](const LabelView& label) { return label.first.empty() ? 1 : nodes_with(label).size(); });
     if (!anchors) {
-        for (Node* node : nodes_) include(selector, *node);
+        for (const auto& [_, node] : nodes_) include(selector, *node);
         return;
     }
     for (const LabelView& label : *anchors) {
+        const auto named = label.first.empty() ? nodes_.find(label.second) : nodes_.end();
+        if (named != nodes_.end()) include(selector, *named->second);
         for (Node* node : nodes_with(label)) include(selector, *node);
     }
 }
@@ -80,16 +83,12 @@ void Selectors::release(Selector& selector) {
 
 void Selectors::add_node(Node& node) {
     node.selector_bits = kAnyNodeBit;
-    nodes_.insert(&node);
-    nodes_by_label_[{"", node.name}].insert(&node);
     for (const Label& label : node.labels) nodes_by_label_[label].insert(&node);
     for (auto& [_, selector] : selectors_) include(selector, node);
 }
 
 void Selectors::remove_node(Node& node) {
     for (uint64_t rest = node.selector_bits >> 1; rest; rest &= rest - 1) marked_[std::countr_zero(rest)].erase(&node);
-    nodes_.erase(&node);
-    nodes_by_label_.erase({"", node.name});
     for (const Label& label : node.labels) {
         const auto found = nodes_by_label_.find(label);
         if (found == nodes_by_label_.end()) continue;

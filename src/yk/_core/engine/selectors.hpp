@@ -43,6 +43,8 @@ inline bool allows(const Ask& ask, const Node& node) {
 
 class Selectors {
   public:
+    explicit Selectors(const std::map<std::string_view, Node*>& nodes) : nodes_(nodes) {}
+
     // Equal texts share one selector, for as long as anyone holds it.
     Selector& acquire(std::string_view text, std::string_view filters);
     void release(Selector& selector);
@@ -58,9 +60,9 @@ class Selectors {
     void include(Selector& selector, Node& node);
     void resolve(Selector& selector);
 
+    const std::map<std::string_view, Node*>& nodes_;
     std::map<std::string, Selector, std::less<>> selectors_;
-    std::map<Label, std::unordered_set<Node*>> nodes_by_label_;  // and by name, under the empty label
-    std::unordered_set<Node*> nodes_;
+    std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
     uint64_t serials_ = 0;
     std::array<uint32_t, 63> bit_holders_ = {};
     std::array<std::unordered_set<Node*>, 63> marked_;  // the nodes that have each bit
