@@ -2,7 +2,7 @@
 // that it might pass, and a new filter only such tasks.
 #pragma once
 
-#include "rules.hpp"
+#include "census.hpp"
 
 namespace yk {
 

@@ -4,16 +4,7 @@ namespace yk {
 
 namespace {
 
-constexpr std::string_view kWholePartition{&kEndOfTerm, 1}, kGuardName = "another task's anti-affinity";
-
-auto labels_from(const Node& node, std::string_view name) {
-    return std::ranges::lower_bound(node.labels, name, {},
-                                    [](const auto& label) { return std::string_view(label.first); });
-}
-
-std::string attachment(const Node& node, std::string_view value) {
-    return std::string(node.name).append(1, kEndOfItem).append(value);
-}
+constexpr std::string_view kGuardName = "another task's anti-affinity";
 
 bool is_member(const Ask& ask, const Census& census) {
     return std::ranges::binary_search(ask.constraints->crowds, census.crowd);
@@ -111,58 +102,7 @@ bool any_refusal(const Ask& ask, const Node& node, Found found) {
     return false;
 }
 
-void recount(const Ask& task, Presence presence) {
-    const Presence old = std::exchange(task.constraints->presence, presence);
-    for_each_census_of(task, [&](Census& census) {
-        census.count(task, old, kRefund);
-        census.count(task, presence, kCharge);
-    });
-}
-
 }  // namespace
-
-std::optional<std::string_view> domain_of(const Node& node, std::string_view across) {
-    if (across.empty()) return node.name;
-    if (across == kWholePartition) return "";
-    const auto label = labels_from(node, across);
-    if (label == node.labels.end() || label->first != across) return std::nullopt;
-    return label->second;
-}
-
-int64_t Counts::add(std::string_view name, Sign sign) {
-    auto entry = counts_.find(name);
-    if (entry == counts_.end()) entry = counts_.emplace(name, 0).first;
-    const int64_t count = entry->second += sign;
-    if (count == 0) counts_.erase(entry);
-    return count;
-}
-
-// A task that has yet to start is company for nobody, and one that is going no longer weighs on a spread.
-bool Census::tally(const Ask& task, Presence presence, Sign sign) {
-    const Node* node = presence.node;
-    if (!node || (kind == kTogether && (presence.stage == Stage::kArriving || presence.stage == Stage::kNominated)))
-        return false;
-    if (kind == kSpread && (presence.stage == Stage::kLeaving || !domains->nodes->includes(*node))) return false;
-    if (kind == kAttach) {
-        for (const auto& [name, value] : task_labels(task.constraints->labels)) {
-            if (name == across && counts.add(attachment(*node, value), sign) == (sign == kCharge))
-                counts.add(node->name, sign);
-        }
-        return true;
-    }
-    const auto domain = domain_of(*node, across);
-    if (!domain) return false;
-    if (kind == kSpread && presence.stage == Stage::kNominated) {
-        nominated.add(*domain, sign);
-        return sign == kRefund;
-    }
-    const int64_t floor = kind == kSpread ? emptiest() : 0, count = counts.add(*domain, sign);
-    if (kind == kTogether) return sign == kCharge ? count == 1 : counts.size() == 0;
-    if (kind != kSpread) return count == 0;
-    if (count) ++levels[count];
-    if (const int64_t old = count - sign; old && --levels[old] == 0) levels.erase(old);
-    return sign == kRefund || emptiest() > floor;
-}
 
 bool neighbours_allow(const Ask& ask, const Node& node) {
     return !any_refusal(ask, node, [](const Census&, std::string_view) { return true; });
@@ -240,32 +180,6 @@ bool have_same_neighbours(const Ask& a, const Ask& b) {
     describe_neighbours(a, state_a);
     describe_neighbours(b, state_b);
     return state_a == state_b;
-}
-
-void Supposition::move(const Ask& task, Presence presence) {
-    if (!task.constraints || (task.constraints->crowds.empty() && !minds_neighbours(task))) return;
-    if (task.constraints->presence == presence) return;
-    before_.emplace_back(&task, task.constraints->presence);
-    recount(task, presence);
-}
-
-void Supposition::remove_rivals_of(const Ask& ask) {
-    const auto remove_all = [&](const auto& tasks) {
-        for (const Ask* task : tasks) {
-            if (task->app) remove(*task);
-        }
-    };
-    for_each_census_over(ask, [&](const Census& census) {
-        if (census.kind == Census::kGuard) {
-            remove_all(census.guardians);
-        } else if (census.kind != Census::kTogether) {
-            remove_all(census.crowd->members);
-        }
-    });
-}
-
-Supposition::~Supposition() {
-    for (auto step = before_.rbegin(); step != before_.rend(); ++step) recount(*step->first, step->second);
 }
 
 bool suit_in_turn(const std::vector<Placement>& placements) {
