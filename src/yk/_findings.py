@@ -78,6 +78,7 @@ class Findings:
         self._names = resource_names
         self._size: dict[str, int] = {}
         self._left_over = 0
+        self._requires_node = False
         self._ruled_out: dict[str, int] = {}
         self._victims: list[Victim] = []
         self._reservations: list[Reservation] = []
@@ -211,6 +212,7 @@ class Findings:
             total, unmatched, drained, short, reserved, lacking, too_small, tuple(self._reservations), self._ruled_out
         )
         if found.node:
+            self._requires_node = True
             message = _on_required_node(found.node, bool(found.number), self.census)
         elif not total:
             message = "there are no nodes"
@@ -226,9 +228,13 @@ class Findings:
         self.changes.append(Change(ChangeKind.UNDRAIN_NODE, f"undrain {found.node}", node=found.node))
 
     def _read_resize(self, found: Finding) -> None:
-        message = f"free or add {_spelt(self._named(found.used))} on {found.node}"
-        capacity = _as_amounts(self._named(found.amounts))
-        self.changes.append(Change(ChangeKind.RESIZE_NODE, message, node=found.node, resources=capacity))
+        capacity, growth = self._named(found.amounts), self._named(found.used)
+        message = f"free or add {_spelt(growth)} on {found.node}"
+        if self.gang_size == 1 and any(self._size.get(name, 0) > capacity[name] - growth[name] for name in growth):
+            message = (
+                f"enlarge {found.node} by {_spelt(growth)}{'' if self._requires_node else ', or add a larger node'}"
+            )
+        self.changes.append(Change(ChangeKind.RESIZE_NODE, message, node=found.node, resources=_as_amounts(capacity)))
 
     def _read_add_node(self, found: Finding) -> None:
         items = found.name.split("\1")[:-1]

@@ -73,7 +73,19 @@ def test_the_node_that_lacks_least_is_the_one_to_grow():
     cluster = Batch(nodes={"n1": 1, "n2": 3, "n3": 2})
     cluster.job("x", 4)
     (change,) = explain(cluster, "x-0").changes
-    assert (change.node, change.resources, change.message) == ("n2", {"vcore": 4}, "free or add 1 vcore on n2")
+    assert (change.node, change.resources) == ("n2", {"vcore": 4})
+    assert change.message == "enlarge n2 by 1 vcore, or add a larger node"
+
+
+@pytest.mark.parametrize(
+    ("size", "options", "advice"),
+    [(4, {}, "free or add 1 vcore on n1"), (5, {"required_node": "n1"}, "enlarge n1 by 2 vcore")],
+)
+def test_freeing_room_is_advised_only_where_it_could_be_enough(size, options, advice):
+    cluster = Batch(nodes={"n1": 4})
+    cluster.add_foreign("pod", "n1", {"vcore": 1})
+    cluster.job("x", size, **options)
+    assert [change.message for change in explain(cluster, "x-0").changes] == [advice]
 
 
 def test_a_selector_that_matches_nothing_needs_a_node_with_its_labels():
