@@ -83,3 +83,14 @@ def test_asking_for_demand_changes_nothing():
     before = cluster.snapshot()
     assert demand(cluster) == demand(cluster) == ["a-1"]
     assert cluster.snapshot() == before
+
+
+def test_a_whole_gang_is_demand_only_on_request_and_only_while_a_member_is_left_over():
+    cluster = Cluster(queue("a", maximum=12))
+    cluster.add_application("x", queue="root.a", user="sue", min_members=3)
+    cluster.add_asks("x", ["x-1", "x-2", "x-3"], {"vcore": 2})
+    cluster.step()
+    assert demand(cluster) == ["x-3"]
+    assert cluster.demand(whole_gangs=True).column("key") == ["x-1", "x-2", "x-3"]
+    cluster.add_node("n2", {"vcore": 2})
+    assert cluster.demand(whole_gangs=True) == []

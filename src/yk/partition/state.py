@@ -55,9 +55,12 @@ class StateCalls(PartitionBase):
             raise NotFoundError(f"there is no application {name!r}")
         return Rows(Application, table)[0]
 
-    def demand(self) -> Rows[Ask]:
-        """The pending asks that fit their quotas but no node: what more nodes would start."""
-        return Rows(Ask, self._engine.demand(self._now_ns()))
+    def demand(self, *, whole_gangs: bool = False) -> Rows[Ask]:
+        """The pending asks that fit their quotas but no node: what more nodes would start.
+
+        Of an all-or-nothing gang that is the members left over, or with `whole_gangs` all that start with them.
+        """
+        return Rows(Ask, self._engine.demand(self._now_ns(), bool(check_number(whole_gangs, "whole_gangs", 0, 1))))
 
     def views(self) -> ResourceViews:
         """The engine's resource arrays, live and read-only."""

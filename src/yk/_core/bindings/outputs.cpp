@@ -155,7 +155,9 @@ void bind_outputs(py::class_<Guarded>& engine) {
 
     engine.def("queues", one_table([](Reporter reporter) { return reporter.queues(); }));
     engine.def("reservations", one_table([](Reporter reporter) { return reporter.reservations(); }));
-    engine.def("demand", one_table([](Reporter reporter) { return reporter.demand(); }));
+    engine.def("demand", [](Guarded& self, Time now, bool whole_gangs) {
+        return one_table([whole_gangs](Reporter reporter) { return reporter.demand(whole_gangs); })(self, now);
+    });
     engine.def("application", [](Guarded& self, Time now, std::string_view name) {
         return one_table([name](Reporter reporter) { return reporter.application(name); })(self, now);
     });

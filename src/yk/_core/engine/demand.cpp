@@ -9,6 +9,7 @@ namespace yk {
 struct Reporter::Demand {
     Amount& used(const Quota& quota) { return trial_usage.try_emplace(&quota, quota.used).first->second; }
 
+    bool whole_gangs = false;
     std::unordered_map<const Quota*, Amount> trial_usage;
     std::unordered_map<const Quota*, int64_t> newly_running;
     std::vector<const Ask*> asks;
@@ -23,10 +24,11 @@ void sort_for_visit(std::vector<const T*>& members) {
 
 }  // namespace
 
-Table Reporter::demand() {
+Table Reporter::demand(bool whole_gangs) {
     engine_.refresh_index();
     engine_.refresh_shares();
     Demand demand;
+    demand.whole_gangs = whole_gangs;
     collect_demand(*engine_.root_, demand);
     return describe(demand.asks);
 }
@@ -51,6 +53,7 @@ void Reporter::collect_demand(App& app, Demand& demand) {
         const std::vector<Members> lineups = engine_.lineups(app);
         if (lineups.empty()) return;
         for (const Ask* member : Packing(engine_, lineups[0]).left_over(engine_.free_)) homeless.insert(member);
+        if (demand.whole_gangs && !homeless.empty()) homeless.insert(lineups[0].begin(), lineups[0].end());
     }
     std::vector<const Quota*> quotas(app.accounts.begin(), app.accounts.end()), joins;
     const bool starting = app.state == AppState::kAccepted;

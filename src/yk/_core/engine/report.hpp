@@ -20,7 +20,7 @@ class Reporter {
     Table usage() const;
 
     // demand.cpp: the pending asks that fit their quotas but no node, in scheduling order.
-    Table demand();
+    Table demand(bool whole_gangs);
 
   private:
     struct Demand;
