@@ -265,15 +265,18 @@ def test_a_bad_task_group_spoils_the_list(change, problem):
 
 
 @pytest.mark.parametrize(
-    ("text", "policy"),
+    ("text", "policy", "malformed"),
     [
-        ("", (0, "Soft")),
-        ("placeholderTimeoutInSeconds=30  gangSchedulingStyle=Hard", (30, "Hard")),
-        ("placeholderTimeoutInSeconds=-3 gangSchedulingStyle=hard other", (0, "Soft")),
+        ("", (0, "Soft"), 0),
+        ("placeholderTimeoutInSeconds=30  gangSchedulingStyle=Hard", (30, "Hard"), 0),
+        ("gangSchedulingStyle=Soft", (0, "Soft"), 0),
+        ("placeholderTimeoutInSeconds=-3 gangSchedulingStyle=hard other", (0, "Soft"), 3),
+        ("placeholderTimeoutInSeconds=5,gangSchedulingStyle=Hard", (0, "Soft"), 1),
     ],
 )
-def test_gang_policy(text, policy):
-    assert gangs.gang_policy(meta(annotations={Y + "schedulingPolicyParameters": text})) == policy
+def test_gang_policy(text, policy, malformed):
+    annotations = {Y + "schedulingPolicyParameters": text}
+    assert gangs.gang_policy(meta(annotations=annotations)) == (policy, text.split()[:malformed])
 
 
 def test_a_placeholder_has_a_valid_name_whatever_its_application_is_called():

@@ -65,7 +65,7 @@ class Client:
             answer = {}
         if status == 200 and answer.keys() & {"items", "sentence"}:
             return answer
-        if status in (404, 422) and answer.get("detail", "Not Found") != "Not Found":
+        if status in (404, 422, 503) and answer.get("detail", "Not Found") != "Not Found":
             raise ClientError(answer["detail"])
         raise ClientError(f"{self.url} did not answer as `yk serve` does (HTTP status {status})")
 

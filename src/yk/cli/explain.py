@@ -25,7 +25,7 @@ _HEADINGS = ("APPLICATION", "ASK", "ALIKE", "WAITED", "WHY")
 
 def explain(
     app: Annotated[str | None, typer.Argument(help="An application. Without one, a line for each that waits.")] = None,
-    key: Annotated[str | None, typer.Argument(help="One of its asks.")] = None,
+    key: Annotated[str | None, typer.Argument(help="One of its asks, or the name of a pod.")] = None,
     queue: Annotated[str | None, typer.Option(help="Only in this queue and below it.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="At most this many.")] = 50,
     url: Url = DEFAULT_URL,
@@ -65,6 +65,10 @@ def _check_known(client: Client, app: str) -> None:
         raise ClientError(f"there is no application {app!r}")
 
 
+def _name(ask: Json) -> str:
+    return str(ask.get("name", ask["key"]))  # an older server gives none
+
+
 def _obstacles(why: Json | None) -> list[str]:
     if why is None:
         return ["it has just gone"]
@@ -74,7 +78,7 @@ def _obstacles(why: Json | None) -> list[str]:
 def _row(ask: Json, now_ns: int) -> list[str]:
     first, *others = _obstacles(ask["why"])
     reason = f"{first} (and {len(others):,} more)" if others else first
-    return [ask["app"], ask["key"], str(ask["count"]), duration(now_ns - ask["created_ns"]), reason]
+    return [ask["app"], _name(ask), str(ask["count"]), duration(now_ns - ask["created_ns"]), reason]
 
 
 def _in_full(ask: Json, now_ns: int) -> list[str]:
@@ -91,5 +95,5 @@ def _in_full(ask: Json, now_ns: int) -> list[str]:
         facts += [("to unblock", change["message"]) for change in why["changes"]]
         if why["changes"] and why["rivals"]:
             facts.append(("rivals", f"{why['rivals']:,} waiting, which may take the room first"))
-    title = f"{ask['key']}{alike} ({amounts(ask['resources'])}) in {ask['queue']}, waiting for {waited}"
+    title = f"{_name(ask)}{alike} ({amounts(ask['resources'])}) in {ask['queue']}, waiting for {waited}"
     return [title, *(f"  {label + ':':<12}{text}" for label, text in facts)]

@@ -1,7 +1,10 @@
 """Scheduling only while this replica holds the lease."""
 
 import asyncio
+import secrets
+import socket
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import msgspec
 
@@ -17,6 +20,14 @@ LEADER_LABEL = "yk.leader"
 _SINCE = "yk.leader-since"
 _TOUCH_S = 2.0
 _LAST_WRITES_S = 0.5  # for binds that were already sent to land before the next leader lists the pods
+
+
+def new_identity(pod_name: str | None) -> str:
+    return f"{pod_name or socket.gethostname()}_{secrets.token_hex(4)}"[-128:]
+
+
+def _pod_of(identity: str) -> str:
+    return identity.rpartition("_")[0]
 
 
 class Leadership:
@@ -48,7 +59,7 @@ class Leadership:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._serve_terms())
                 if self._own_pod:
-                    group.create_task(self._keep_label(path_to("pods", *self._own_pod)))
+                    group.create_task(self._keep_label(*self._own_pod))
                 await asyncio.shield(election)
         finally:
             if self._elector.is_leader:
@@ -94,18 +105,25 @@ class Leadership:
                 term.result()
             self._stand_by()
 
-    async def _keep_label(self, path: str) -> None:
+    async def _keep_label(self, namespace: str, name: str) -> None:
         """A Service selects it, since a standby has nothing to show. It starts by clearing what a crash left."""
         backoff, last_failure = Backoff(0.5, 10.0), ""
         while True:
             self._label_due.clear()
-            labels = {LEADER_LABEL: "true" if self._elected.is_set() else None}
             try:
-                await self._client.patch(path, {"metadata": {"labels": labels}}, guarded=False, timeout_s=5)
+                await self._label(namespace, name, "true" if self._elected.is_set() else None)
             except KubeError as error:
                 if str(error) != last_failure:
                     logger().warning("cannot label this replica's pod; retrying", error=(last_failure := str(error)))
                 await backoff.wait()
             else:
                 backoff.reset()
+                # A pod on a lost node stays ready for most of a minute, and would share the Service meanwhile.
+                if self._elector.is_leader and (last := _pod_of(self._elector.predecessor)) not in ("", name):
+                    with suppress(KubeError):
+                        await self._label(namespace, last, None)
                 await self._label_due.wait()
+
+    async def _label(self, namespace: str, name: str, value: str | None) -> None:
+        change = {"metadata": {"labels": {LEADER_LABEL: value}}}
+        await self._client.patch(path_to("pods", namespace, name), change, guarded=False, timeout_s=5)

@@ -21,6 +21,7 @@ from yk.kube.events import EventRecorder, shorten
 from yk.kube.objects.pods import Pod
 from yk.kube.verdicts import UNSCHEDULABLE, Verdict, verdict_for
 from yk.service import Service, ServiceClosedError
+from yk.service.names import explain_by_name
 
 _WRITERS = 4
 _SURVEY_REST = 20  # times as long as a survey took, so that a large backlog is surveyed less often
@@ -104,7 +105,7 @@ class PendingReporter:
         if passes == self._pass and self._is_settled:
             return
         if passes != self._pass:
-            self._demand = await asyncio.to_thread(lambda: frozenset(self._service.scheduler.demand().column("key")))
+            self._demand = await asyncio.to_thread(self._keys_in_demand)
             self._pass = passes
         misleading, wanting, unreported, outdated = [], [], [], []
         self._is_settled = True
@@ -126,6 +127,10 @@ class PendingReporter:
         reviews = heapq.nsmallest(self._pace.reviews_per_survey, outdated, key=attrgetter("reviewed_at"))
         self._turns = deque(misleading + wanting + unreported + reviews)
         self._has_turns.set()
+
+    def _keys_in_demand(self) -> frozenset[str]:
+        """Shown only the member that is left over, an autoscaler would find room for it, and add no node."""
+        return frozenset(self._service.scheduler.demand(whole_gangs=True).column("key"))
 
     async def _keep_reporting(self) -> None:
         while True:
@@ -167,14 +172,14 @@ class PendingReporter:
     async def _explain(self, app: str, key: str, in_demand: bool) -> Verdict | None:
         def explain() -> tuple[yk.Explanation, float]:
             started = time.thread_time()
-            return self._service.scheduler.explain(app, key), time.thread_time() - started
+            return explain_by_name(self._service, self._service.scheduler, app, key), time.thread_time() - started
 
         try:
             why, took_s = await asyncio.to_thread(explain)
         except yk.NotFoundError:
             return None
         await asyncio.sleep(_EXPLAIN_REST * took_s)
-        return verdict_for(why, in_demand, self._name_of)
+        return verdict_for(why, in_demand)
 
     async def _write(self, waiter: _Waiter, verdict: Verdict) -> bool:
         meta = waiter.pod.metadata
@@ -214,9 +219,6 @@ class PendingReporter:
 
     def _is_current(self, waiter: _Waiter) -> bool:
         return self._waiters.get(waiter.pod.metadata.uid) is waiter
-
-    def _name_of(self, key: str) -> str:
-        return waiter.pod.metadata.name if (waiter := self._waiters.get(key)) else key
 
 
 def _shown(pod: Pod) -> Verdict | None:

@@ -3,9 +3,7 @@
 import asyncio
 import gc
 import logging
-import secrets
 import signal
-import socket
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -22,10 +20,11 @@ from yk.kube.api.errors import CredentialsError
 from yk.kube.api.lease import Elector
 from yk.kube.caches import Caches
 from yk.kube.events import EventRecorder
-from yk.kube.leadership import Leadership
+from yk.kube.leadership import Leadership, new_identity
 from yk.kube.pending import PendingReporter
 from yk.kube.routes import probe_routes, shadow_routes
 from yk.kube.scheduling.binding import Binder
+from yk.kube.scheduling.evictions import Evictions
 from yk.kube.scheduling.shadow import Shadow
 from yk.kube.scheduling.term import Term
 from yk.kube.scheduling.writer import Writer
@@ -104,7 +103,7 @@ async def _run_until_signal(options: Options) -> None:
 class _Replica:
     def __init__(self, options: Options, client: Client) -> None:
         self._options, self._client = options, client
-        self._identity = f"{options.pod_name or socket.gethostname()}_{secrets.token_hex(4)}"[-128:]
+        self._identity = new_identity(options.pod_name)
         self._settings = SettingsWatch(client, options.namespace, self._reload)
         self._caches = Caches(client)
         self._webhook: Webhook | None = None
@@ -144,7 +143,7 @@ class _Replica:
         threads.enter_context(closing(service))
         self._apply(settings)
         probes = {"/healthz": self._is_alive, "/readyz": self._is_ready, "/leaderz": self._is_scheduling}
-        app = create_app(service)
+        app = create_app(service, why_unavailable=self._why_unavailable)
         app.include_router(probe_routes(probes))
         if options.shadow:
             self._shadow = Shadow(service)
@@ -161,7 +160,11 @@ class _Replica:
         web.start()
         if not is_loopback(options.host) and not (options.security.token and options.security.certificate):
             logger().warning("HTTP is open to the network without TLS and a token", host=options.host)
-        logger().info("serving", http=web.url, api_server=self._client.server, shadow=options.shadow)
+        config_maps = [name for name, found in self._settings.config_maps().items() if found]
+        whose = {"scheduler_name": options.scheduler_name, "namespace": options.namespace, "config_maps": config_maps}
+        logger().info("serving", http=web.url, api_server=self._client.server, shadow=options.shadow, **whose)
+        if not config_maps:
+            logger().warning("no ConfigMap in this namespace, so the default queues apply", namespace=options.namespace)
         return web
 
     def _is_alive(self) -> bool:
@@ -175,6 +178,11 @@ class _Replica:
     def _is_scheduling(self) -> bool:
         term = self._term
         return term is not None and term.has_taken_in and (self._options.shadow or self._client.guard())
+
+    def _why_unavailable(self) -> str | None:
+        if self._term is None and self._caches.synced and self._options.elect:
+            return "this replica is a standby: ask the leader, whose /leaderz answers 200"
+        return None if self._term and self._term.has_taken_in else "this replica is still reading the cluster"
 
     async def _contend(self) -> None:
         options = self._options
@@ -215,7 +223,8 @@ class _Replica:
         events = EventRecorder(client, options.scheduler_name, self._identity)
         timeout_s = self._settings.current.volume_bind_timeout_s
         binder = Binder(client, self._caches.placement, events, options.bind_attempts, timeout_s)
-        return Writer(client, binder, events, PendingReporter(self._service, client, events))
+        pending = PendingReporter(self._service, client, events)
+        return Writer(client, binder, events, pending, Evictions(self._service.scheduler))
 
     def _reload(self, settings: Settings) -> None:
         """Raises `ConfigError`, and then changes nothing."""

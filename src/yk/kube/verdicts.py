@@ -1,6 +1,6 @@
 """What a waiting pod is told."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -24,24 +24,26 @@ class Verdict(NamedTuple):
     message: str
 
 
-def verdict_for(why: Explanation, in_demand: bool, name_of: Callable[[str], str]) -> Verdict | None:
-    """None if nothing is in its way. `name_of` gives the pod's name for an ask's key.
+def verdict_for(why: Explanation, in_demand: bool) -> Verdict | None:
+    """None if nothing is in its way.
 
     Unlike the explanation's own sentence, this leaves out what changes with every other pod: the count of rivals.
     """
     if not why.obstacles:
         return None
     kinds = {obstacle.kind for obstacle in why.obstacles}
-    sentences = [f"Waiting: {_listed(why.obstacles, name_of)}"]
+    sentences = [f"Waiting: {_listed(why.obstacles)}"]
     if why.reserved_node:
         sentences.append(f"It has reserved {why.reserved_node}")
     if why.preemption and why.preemption.at_ns is not None:
-        sentences.append(f"It will preempt {len(why.preemption.victims):,} of the running pods")
+        sentences.append(
+            f"Unless another goes first, it will preempt {len(why.preemption.victims):,} of the running pods"
+        )
     if why.expected_start_ns is not None:
         due = datetime.fromtimestamp(why.expected_start_ns / 1e9, UTC)
-        sentences.append(f"By the estimates, room is due at {due:%Y-%m-%d %H:%M} UTC")
+        sentences.append(f"Room is expected at {due:%Y-%m-%d %H:%M} UTC")
     if why.changes:
-        sentences.append(f"To unblock it: {_listed(why.changes, name_of)}")
+        sentences.append(f"To unblock it: {_listed(why.changes)}")
     if not in_demand and kinds == {ObstacleKind.NODES}:
         sentences.append(f"It is not marked {UNSCHEDULABLE}, since a new node is not what it waits for")
     message = ". ".join(sentences) + "."
@@ -49,7 +51,6 @@ def verdict_for(why: Explanation, in_demand: bool, name_of: Callable[[str], str]
     return Verdict(UNSCHEDULABLE if in_demand and not kinds & _BEYOND_NODES else SKIPPED, shorten(message))
 
 
-def _listed(items: Sequence[Obstacle | Change], name_of: Callable[[str], str]) -> str:
-    messages = [item.message.replace(item.key, name_of(item.key)) if item.key else item.message for item in items]
+def _listed(items: Sequence[Obstacle | Change]) -> str:
     more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
-    return "; ".join(messages[:_LISTED] + more)
+    return "; ".join([item.message for item in items[:_LISTED]] + more)

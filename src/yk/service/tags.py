@@ -26,6 +26,14 @@ class AskTags:
         asks = self._by_app.get(app)
         return _decode(encoded) if asks and (encoded := asks.get(key)) else {}
 
+    def name_of(self, key: str) -> str:
+        """What its user calls the ask."""
+        return key
+
+    def key_of(self, app: str, name: str) -> str:
+        """The reverse. A key stands for itself."""
+        return name
+
     def add(self, app: str | None, key: str, tags: Mapping[str, str]) -> None:
         """For an ask that has none yet."""
         encoded = _encode(dict(tags))

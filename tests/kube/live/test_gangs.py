@@ -200,3 +200,48 @@ def test_a_daemon_set_makes_room_on_a_full_node_and_runs_on_a_cordoned_one(api, 
     tags = [each["allocationTags"] for each in application(yk, "agent")["allocations"]]
     assert {each[Y + "requiredNode"] for each in tags} == {"full", "cordoned"}
     stays(lambda: len(api.placements()) == 2, 0.2)
+
+
+def test_every_member_is_unschedulable_while_one_lacks_a_node(api, yk):
+    names = ["m1", "m2", "m3"]
+    api.create_all([node("n1", 4), node("n2", 4)])
+    api.create_all(pod(name, 3, app="short", queue="root.batch", annotations={"yk.min-members": "3"}) for name in names)
+    eventually(lambda: {api.condition(name).get("reason") for name in names} == {"Unschedulable"})
+    api.create(node("n3", 4))
+    api.wait_bound(*names)
+
+
+def test_what_has_no_effect_is_pointed_out(api, yk):
+    def said(name, reason):
+        return eventually(lambda: api.events(name, reason))[0]["message"]
+
+    api.create(node("n1", 8))
+    annotations = gang({"driver": (1, "1")}, "drivr", "placeholderTimeoutInSeconds=5m gangSchedulingStyle=Hard")
+    api.create(pod("first", 1, app="typos", queue="root.batch", annotations=annotations))
+    api.wait_bound("first")
+    api.create_all([pod("same", 1, app="typos", queue="root.Batch"), pod("moves", 3, app="typos", queue="root.small")])
+    api.wait_bound("same", "moves")
+    assert said("first", "TaskGroupsError").startswith("Ignoring placeholderTimeoutInSeconds=5m in")
+    assert "no task group drivr" in said("first", "UnknownTaskGroup")
+    assert "root.small has no effect" in said("moves", "QueueIgnored")
+    assert not api.events("same", "QueueIgnored")
+
+
+def test_a_replica_set_that_is_rejected_is_not_made_to_churn(api, yk, control_plane):
+    template = pod("any", app="churn", queue="root.private", labels={"set": "churn"}, annotations=user_info("eve"))
+    del template["metadata"]["name"]
+    spec = {
+        "selector": {"matchLabels": {"set": "churn"}},
+        "template": {key: template[key] for key in ("metadata", "spec")},
+    }
+    spec["template"]["spec"]["restartPolicy"] = "Always"
+
+    def told_and_waiting():
+        waiting = [each["metadata"]["name"] for each in api.list("Pod") if each["status"]["phase"] == "Pending"]
+        return any(api.condition(name).get("reason") == "ApplicationRejected" for name in waiting)
+
+    with control_plane.start_controller_manager("replicaset"):
+        api.create({"kind": "ReplicaSet", "metadata": {"name": "churn"}, "spec": spec})
+        eventually(told_and_waiting)
+    assert {each["status"].get("reason") for each in api.list("Pod")} - {None} == {"ApplicationRejected"}
+    assert len(api.list("Pod")) < 20

@@ -7,6 +7,7 @@ from kube.live.workloads import (
     QUEUES,
     allocated,
     application,
+    ask,
     bind,
     bound_placeholders,
     failure,
@@ -98,10 +99,10 @@ def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, confi
         0,
         0,
     )
+    assert "this replica is a standby" in ask(second, "explain").stderr
 
     first.stop()
     assert first.exit_code == 0
-    api.delete("Pod", "yk-a", NAMESPACE)
     api.create(pod("after", 1, app="job"))
     api.wait_bound("after")
     eventually(lambda: labelled() == ["yk-b"])

@@ -15,6 +15,8 @@ from yk.kube.events import EventRecorder
 from yk.kube.objects.meta import Meta
 from yk.kube.objects.pods import Pod
 from yk.kube.pending import Pace, PendingReporter
+from yk.kube.scheduling.asks import PodTags
+from yk.kube.scheduling.model import Task
 from yk.service import Service
 
 QUICK = Pace(survey_s=0.02, reword_s=0.02)
@@ -28,6 +30,8 @@ def queues(vcore):
 class Bench:
     def __init__(self, api, service, reporter):
         self.api, self.service, self.reporter = api, service, reporter
+        self.tasks = {}
+        service.ask_tags[service.name] = PodTags(self.tasks, {})
         service.add_application("job", queue="root.batch", user="sue")
 
     def create(self, name):
@@ -35,6 +39,7 @@ class Bench:
 
     def submit(self, name, vcore=1, **options):
         made = self.create(name)
+        self.tasks[made.metadata.uid] = Task(made.metadata.uid, made, ours=True)
         self.service.add_ask("job", made.metadata.uid, {"vcore": vcore}, **options)
         self.reporter.wait(made, "job", made.metadata.uid)
         return made

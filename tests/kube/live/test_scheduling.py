@@ -9,6 +9,7 @@ from kube.live.workloads import (
     Y,
     allocated,
     application,
+    ask,
     bind,
     failure,
     free_cores,
@@ -235,6 +236,7 @@ def test_what_happens_between_decision_and_bind_is_followed(api, start_yk):
         api.create(node("slow", 8))
         api.create_all(pod(name, 2, app="between", scheduler="patient") for name in ("taken", "replaced", "moved"))
         eventually(lambda: len(allocated(yk, "between")) == 3)
+        assert "forbidden by the test" in eventually(lambda: api.events("moved", "FailedBinding"))[0]["message"]
         api.create(node("other", 8))
         eventually(lambda: node_view(yk, "other"))
 
@@ -270,7 +272,9 @@ def test_preemption_spares_what_asks_to_be_and_waits_until_the_victim_is_gone(ap
         api.create(pod("urgent", 1, app="high", queue="root.urgent"))
         eventually(lambda: any(record["event"].startswith("cannot delete") for record in yk.records()))
     eventually(lambda: "deletionTimestamp" in api.get("Pod", "victim")["metadata"])
-    eventually(lambda: api.events("victim", "Preempted"))
+    (event,) = eventually(lambda: api.events("victim", "Preempted"))
+    uid = api.get("Pod", "urgent")["metadata"]["uid"]
+    assert event["message"] == f"Preempted by {uid} of application high in root.urgent, on n1"
     stays(lambda: api.node_of("urgent") is None, 0.3)
     api.delete("Pod", "victim")
     api.wait_bound("urgent")
@@ -308,3 +312,13 @@ def test_queues_are_reloaded_and_a_refused_configuration_changes_nothing(api, yk
         "event.maxStreams": "7"
     }
     configure({"queues.yaml": QUEUES})
+
+
+def test_explanations_know_a_pod_by_its_name(api, yk):
+    api.create(node("n1", 1))
+    uid = api.create(pod("too-large", 2, app="known", queue="root.batch"))["metadata"]["uid"]
+    (row,) = eventually(lambda: yk.get("/yk/v1/pending?search=too-l")["items"])
+    assert (row["key"], row["name"], row["why"]["key"]) == (uid, "too-large", uid)
+    assert ask(yk, "explain", "known").stdout.startswith("too-large (")
+    for known_as in ("too-large", uid):
+        assert ask(yk, "explain", "known", known_as).stdout.startswith("too-large is waiting: no node takes it")

@@ -1,6 +1,8 @@
 """What the tests of the scheduler share: queues, manifests as people write them for YuniKorn, and views of yk."""
 
 import json
+import subprocess
+import sys
 from contextlib import contextmanager
 
 from kube.live.harness import Refused, eventually, pod
@@ -58,6 +60,12 @@ def allocated(yk, name):
     """The nodes of its pods, by pod."""
     allocations = application(yk, name).get("allocations", ())
     return {each["allocationTags"].get("kubernetes.io/meta/podName"): each["nodeId"] for each in allocations}
+
+
+def ask(yk, *arguments):
+    """Runs one of the commands that ask a scheduler."""
+    command = [sys.executable, "-m", "yk", *arguments, "--url", f"http://127.0.0.1:{yk.port}"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
 def node_view(yk, name):

@@ -45,6 +45,7 @@ class Elector:
 
     def __init__(self, client: Client, namespace: str, name: str, identity: str, timing: Timing = Timing()) -> None:  # noqa: B008
         self.identity = identity
+        self.predecessor = ""  # the last other holder that was seen
         self._client, self._namespace, self._name, self._timing = client, namespace, name, timing
         self._path = path_to("leases", namespace, name, group=_GROUP)
         self._lease = _Lease({})  # as last seen
@@ -177,3 +178,5 @@ class Elector:
         if lease.spec != self._lease.spec:
             self._changed_at = time.monotonic()
         self._lease = lease
+        if self.holder not in ("", self.identity):
+            self.predecessor = self.holder

@@ -56,16 +56,19 @@ def min_members(meta: Meta) -> int:
     return 0 if text is None else whole_number(keys.MIN_MEMBERS, text, MAX_GANG)
 
 
-def gang_policy(meta: Meta) -> GangPolicy:
-    """What is malformed keeps its default."""
-    policy = GangPolicy()
+def gang_policy(meta: Meta) -> tuple[GangPolicy, list[str]]:
+    """Also returns the parameters that are malformed, and so have no effect."""
+    policy, malformed = GangPolicy(), []
     for parameter in meta.annotations.get(keys.POLICY_PARAMETERS, "").split():
         name, _, value = parameter.partition("=")
         if name == "gangSchedulingStyle":
             policy = policy._replace(style="Hard" if value == "Hard" else "Soft")
+            malformed += [parameter] * (value != policy.style)
         elif name == "placeholderTimeoutInSeconds" and value.isascii() and value.isdigit() and len(value) < 20:
             policy = policy._replace(timeout_s=min(int(value), MAX_SECONDS))
-    return policy
+        else:
+            malformed.append(parameter)
+    return policy, malformed
 
 
 def task_groups(meta: Meta) -> tuple[TaskGroup, ...]:

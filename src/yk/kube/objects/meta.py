@@ -30,6 +30,10 @@ class Meta(Fields):
     annotations: dict[str, str] = {}
     owner_references: tuple[Owner, ...] = ()
 
+    @property
+    def controller_uid(self) -> str:
+        return next((owner.uid for owner in self.owner_references if owner.controller), "")
+
 
 class Object(Fields):
     metadata: Meta

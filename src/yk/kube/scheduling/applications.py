@@ -125,12 +125,22 @@ class Applications:
                 return None
         return reason
 
+    def warn_of_ignored(self, app: Application, task: Task) -> None:
+        """What the pod asks for, but the first pod of its application has settled otherwise."""
+        meta, first = task.pod.metadata, app.first.metadata
+        if (queue := identity.queue_name(meta)) and queue.lower() != identity.queue_name(first).lower():
+            message = f"The queue {queue} has no effect: the pod joins {app.name}, whose queue {first.name} has fixed"
+            self._actions.post(task.pod, "Warning", "QueueIgnored", message)
+        if app.gang and task.group and all(group.name != task.group for group in app.gang.groups):
+            self._actions.post(
+                task.pod, "Warning", "UnknownTaskGroup", f"{app.name} has no task group {task.group}, so no placeholder"
+            )
+
     def _id_of(self, pod: Pod) -> str:
         return identity.app_id(pod.metadata, unique=self._settings().generate_unique_app_id)
 
     def _run_of(self, pod: Pod) -> _Run:
-        controller = next((owner.uid for owner in pod.metadata.owner_references if owner.controller), "")
-        return pod.metadata.namespace, self._id_of(pod), controller
+        return pod.metadata.namespace, self._id_of(pod), pod.metadata.controller_uid
 
     def _create(self, app_id: str, pod: Pod, user: identity.User) -> Application:
         meta, name = pod.metadata, app_id
@@ -152,7 +162,12 @@ class Applications:
         if not app.min_members and (groups := gangs.task_groups(meta)):
             if not self._nodes.admits(gangs.total_size(groups)):
                 raise ValueError("it needs too many kinds of resource that no node offers")
-            app.gang = Gang(groups, gangs.gang_policy(meta))
+            policy, malformed = gangs.gang_policy(meta)
+            app.gang = Gang(groups, policy)
+            if malformed and not app.first.spec.node_name:
+                form = "placeholderTimeoutInSeconds=N gangSchedulingStyle=Soft|Hard"
+                message = f"Ignoring {' '.join(malformed)} in {keys.POLICY_PARAMETERS}; expected {form}"
+                self._actions.post(app.first, "Warning", "TaskGroupsError", message)
 
 
 def _will_complete(app: Application) -> bool:

@@ -9,7 +9,7 @@ from yk.kube.caches import Caches
 from yk.kube.conventions import asks
 from yk.kube.conventions.resources import Size, pod_size
 from yk.kube.placement import Description
-from yk.kube.scheduling.model import Actions, Stage, Task
+from yk.kube.scheduling.model import Actions, Application, Stage, Task
 from yk.kube.scheduling.nodes import MAX_REQUEST, Nodes
 from yk.service import Service
 from yk.service.tags import AskTags
@@ -127,9 +127,16 @@ class Asks:
 class PodTags(AskTags):
     """Worked out from the pod when REST asks, on its thread."""
 
-    def __init__(self, tasks: Mapping[str, Task]) -> None:
+    def __init__(self, tasks: Mapping[str, Task], apps: Mapping[str, Application]) -> None:
         super().__init__()
-        self._tasks = tasks
+        self._tasks, self._apps = tasks, apps
+
+    def name_of(self, key: str) -> str:
+        return task.pod.metadata.name if (task := self._tasks.get(key)) else key
+
+    def key_of(self, app: str, name: str) -> str:
+        tasks = list(found.tasks.values()) if name not in self._tasks and (found := self._apps.get(app)) else []
+        return next((task.key for task in tasks if task.pod.metadata.name == name), name)
 
     def get(self, app: str | None, key: str) -> dict[str, str]:
         task = self._tasks.get(key)

@@ -146,6 +146,7 @@ class Binder:
         pod = bind.task.pod
         if bind.failures == 1:
             logger().warning("a bind has failed", pod=pod.key, node=bind.node, error=str(error))
+            self._events.post(pod.metadata, "Warning", "FailedBinding", f"Cannot yet bind to {bind.node}: {error}")
         if bind.recalled:
             self._hand_back(bind)
         elif bind.failures < self._attempts:

@@ -14,6 +14,8 @@ from yk.kube.conventions.resources import Size
 from yk.kube.objects.pods import Pod
 from yk.kube.placement import Description
 
+REJECTED = "ApplicationRejected"
+
 
 class Stage(Enum):
     OUTSIDE = auto()  # the engine does not have it: it is new, held back, or on a node that is unknown

@@ -15,6 +15,7 @@ from yk.kube.objects.pods import Pod
 from yk.kube.scheduling.model import Application, Stage, Task
 from yk.kube.scheduling.term import Term
 from yk.service import Service
+from yk.service.names import explain_by_name
 
 KEPT = 10_000
 _REPRIEVE_S = 60.0  # after which a victim that is still there counts as running again
@@ -55,9 +56,10 @@ class Shadow:
         if comparison.reason or comparison.node or task is None or (app := task.app) is None:
             return comparison
         try:
-            return msgspec.structs.replace(comparison, reason=str(self._service.scheduler.explain(app.name, task.key)))
+            why = explain_by_name(self._service, self._service.scheduler, app.name, task.key)
         except yk.NotFoundError:
             return comparison
+        return msgspec.structs.replace(comparison, reason=str(why))
 
     def wait(self, task: Task) -> None:
         self._open[task.key] = self._view(task, "would_wait")

@@ -76,7 +76,11 @@ class Submitter:
         app = task.app
         if task.stage is not Stage.OUTSIDE or app is None or task.deleting:
             return False
-        return self._gangs.lets_ask(app, task) and self._tasks.admit(app, task)
+        if not (self._gangs.lets_ask(app, task) and self._tasks.admit(app, task)):
+            return False
+        if not task.placeholder:
+            self._apps.warn_of_ignored(app, task)
+        return True
 
 
 def age(pod: Pod) -> tuple[str, bool]:

@@ -11,7 +11,7 @@ from yk.kube.conventions.resources import Size
 from yk.kube.placement import Description, Unplaceable
 from yk.kube.scheduling.applications import Applications
 from yk.kube.scheduling.asks import Asks
-from yk.kube.scheduling.model import Actions, Application, Stage, Task
+from yk.kube.scheduling.model import REJECTED, Actions, Application, Stage, Task
 from yk.kube.scheduling.nodes import Nodes
 from yk.kube.scheduling.premises import Premises
 
@@ -177,7 +177,7 @@ class Tasks:
                 other.ours = False
                 self.unsettle([other])
             else:
-                self.fail([other], "ApplicationRejected", reason)
+                self.fail([other], REJECTED, reason)
         return False
 
     def _size_of(self, task: Task) -> Size:

@@ -46,7 +46,7 @@ class Term:
         self.follower = Follower(scheduler_name, self._nodes, apps, self.tasks, self._decisions, actions)
         self._submitter = Submitter(caches.namespaces.store, self._nodes, apps, self.tasks, self.gangs, self._decisions)
         self._deferred: list[Callable[[], object]] = []
-        service.ask_tags[service.name] = PodTags(self.tasks.by_key)
+        service.ask_tags[service.name] = PodTags(self.tasks.by_key, apps.by_name)
 
     async def take_in(self) -> None:
         """Nothing is scheduled until all that runs has been counted, and all that waits is in line."""

@@ -1,6 +1,7 @@
 """The actions of a scheduler that is in use."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -16,11 +17,14 @@ from yk.kube.events import EventRecorder, shorten
 from yk.kube.objects.pods import Pod
 from yk.kube.pending import PendingReporter
 from yk.kube.scheduling.binding import Binder
-from yk.kube.scheduling.model import Application, Gang, Phase, Stage, Task
+from yk.kube.scheduling.evictions import Evictions
+from yk.kube.scheduling.model import REJECTED, Application, Gang, Phase, Stage, Task
+from yk.kube.scheduling.rejections import Rejections
 from yk.kube.scheduling.term import Term
 
 _CONCURRENCY = 16  # of deletions and failures, and again of creations
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 5.0
+_NOTICED_S = 1.0  # a pod that waits this long to be failed is told why
 _CREATE_ATTEMPTS = 6  # while the server does not answer
 _SEEN_WITHIN_S = 30.0  # a placeholder that the watch has not shown by then has come and gone
 
@@ -37,8 +41,11 @@ class _Ending:
 
 
 class Writer:
-    def __init__(self, client: Client, binder: Binder, events: EventRecorder, pending: PendingReporter) -> None:
+    def __init__(
+        self, client: Client, binder: Binder, events: EventRecorder, pending: PendingReporter, evictions: Evictions
+    ) -> None:
         self._client, self._binder, self._events, self._pending = client, binder, events, pending
+        self._evictions, self._rejections = evictions, Rejections()
         self._endings: asyncio.Queue[_Ending] = asyncio.Queue()
         self._creating = asyncio.Semaphore(_CONCURRENCY)
         self._jobs: asyncio.Queue[Callable[[], Coroutine[None, None, None]]] = asyncio.Queue()
@@ -80,8 +87,9 @@ class Writer:
         meta = task.pod.metadata
         metrics.DELETIONS.labels(reason).inc()
         if reason is yk.ReleaseReason.PREEMPTED_BY_SCHEDULER:
-            logger().info("preempting", pod=task.pod.key, node=task.node)
-            self.post(task.pod, "Warning", "Preempted", f"Preempted on {task.node}")
+            cause = self._evictions.cause_of(task.key)
+            logger().info("preempting", pod=task.pod.key, node=task.node, cause=cause)
+            self.post(task.pod, "Warning", "Preempted", f"{cause}, on {task.node}")
         if not meta.deletion_timestamp:
             path = path_to("pods", meta.namespace, meta.name)
             request = partial(self._client.delete, path, {"preconditions": {"uid": meta.uid}})
@@ -98,7 +106,10 @@ class Writer:
         patch = {"metadata": {"uid": meta.uid}, "status": status}
         metrics.FAILED_PODS.labels(reason).inc()
         self.post(task.pod, "Warning", reason, message)
-        self._endings.put_nowait(_Ending("fail", task, request))
+        delay_s = self._rejections.delay_s(meta.controller_uid, time.monotonic()) if reason == REJECTED else 0
+        if delay_s >= _NOTICED_S:
+            self.hold(task, reason, message)
+        asyncio.get_running_loop().call_later(delay_s, self._endings.put_nowait, _Ending("fail", task, request))
 
     def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
         if app.gang:

@@ -55,7 +55,7 @@ class Submitter:
         if not self._is(user):
             raise RefusedError(
                 f"user {self.name!r} is not allowed to set the annotation {USER_INFO} to another user or other groups;"
-                " leave it out, and it is filled in"
+                " leave it out, and it is filled in. To allow it, see admissionController.accessControl.externalUsers"
             )
         return self._own()  # with every group, since leaving one out would escape its limits
 

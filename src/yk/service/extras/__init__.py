@@ -1,6 +1,8 @@
 """yk's own REST routes, under /yk/v1. The dashboard and `yk queues`, `yk apps` and `yk explain` read them."""
 
-from fastapi import APIRouter
+from collections.abc import Callable
+
+from fastapi import APIRouter, Depends, HTTPException
 
 from yk.service import Service
 from yk.service.extras import advice, applications, asks, events, nodes, overview, queues
@@ -8,9 +10,17 @@ from yk.service.extras.refusals import REFUSALS, RefusingRoute
 from yk.service.extras.views import Views
 
 
-def router(service: Service, *, max_age_s: float = 1.0) -> APIRouter:
+def router(
+    service: Service, *, max_age_s: float = 1.0, why_unavailable: Callable[[], str | None] | None = None
+) -> APIRouter:
     """The routes. Lists share one snapshot of a partition until it is `max_age_s` old."""
-    routes = APIRouter(prefix="/yk/v1", tags=["yk"], route_class=RefusingRoute, responses=REFUSALS)
+
+    async def check_available() -> None:
+        if why_unavailable and (reason := why_unavailable()):
+            raise HTTPException(503, reason)
+
+    checks = [Depends(check_available)]
+    routes = APIRouter(prefix="/yk/v1", tags=["yk"], route_class=RefusingRoute, responses=REFUSALS, dependencies=checks)
     views = Views(service, max_age_s)
     for area in (overview, queues, applications, asks, nodes, events, advice):
         area.add_routes(routes, views)

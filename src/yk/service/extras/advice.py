@@ -10,6 +10,7 @@ from yk.service.extras.answers import DryRun, Explanation
 from yk.service.extras.paging import MAX_NAME, Amounts, PartitionName
 from yk.service.extras.refusals import MAX_BODY_BYTES, Refused
 from yk.service.extras.views import Views
+from yk.service.names import explain_by_name
 
 MAX_TASKS = 10_000
 # `count` repeats a selector for each task, so a short body could otherwise stand for gigabytes.
@@ -47,8 +48,8 @@ def add_routes(routes: APIRouter, views: Views) -> None:
         key: Annotated[str, Query(max_length=MAX_NAME)],
         partition: PartitionName = None,
     ) -> Explanation:
-        """Why an ask is where it is, and the least change that would unblock it."""
-        return Explanation.model_validate(views.partition(partition).explain(app, key))
+        """Why an ask is where it is, and the least change that would unblock it. A pod's name serves as `key`."""
+        return Explanation.model_validate(explain_by_name(views.service, views.partition(partition), app, key))
 
     too_long = {"model": Refused, "description": f"The body is longer than {MAX_BODY_BYTES:,} bytes."}
 

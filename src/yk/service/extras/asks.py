@@ -28,6 +28,7 @@ MAX_PENDING_PAGE = 100
 class AskRow(BaseModel):
     app: str | None = Field(description="Null for a foreign allocation.")
     key: str
+    name: str = Field(description="On Kubernetes the pod's name, and otherwise the key.")
     queue: str | None
     state: AskState
     node: str | None
@@ -53,11 +54,13 @@ def add_routes(routes: APIRouter, views: Views) -> None:
         offset: Offset = 0,
         limit: Annotated[int, Query(ge=1, le=MAX_PENDING_PAGE)] = 20,
     ) -> Page[PendingRow]:
-        """Asks that have yet to start, oldest first, and why. `search` looks at keys and applications' names."""
+        """Asks that have yet to start, oldest first, and why. `search` looks at `app`, `key` and `name`."""
         view = views.of(partition)
         apps, keys = view.asks["app"], view.asks["key"]
         wanted = {name for name in view.waiting_by_app if app in (None, name) and is_under(view.queue_of(name), queue)}
-        rows = [row for row in view.waiting if apps[row] in wanted and mentions(search, apps[row], keys[row])]
+        rows = [row for row in view.waiting if apps[row] in wanted]
+        if search:
+            rows = [row for row in rows if mentions(search, apps[row], keys[row], view.name_of(keys[row]))]
 
         def build(match: tuple[int, int]) -> PendingRow:
             row, count = match
@@ -100,6 +103,7 @@ def _build(view: View, row: int) -> AskRow:
     return AskRow(
         app=app,
         key=asks["key"][row],
+        name=view.name_of(asks["key"][row]),
         queue=app and view.queue_of(app),
         state=asks["state"][row],
         node=asks["node"][row],

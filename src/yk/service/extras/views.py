@@ -12,6 +12,7 @@ from yk import AskState, Explanation, NotFoundError, Partition, ResourceTable
 from yk.quantity import INT64_MAX
 from yk.service import Service
 from yk.service.columns import DecodedColumns
+from yk.service.names import explain_by_name, tags_of
 
 WAITING = frozenset({AskState.PENDING, AskState.SWAPPING, AskState.HOLDING})
 
@@ -35,9 +36,10 @@ class Columns(DecodedColumns):
 class View:
     """A partition at one instant, with what several lists derive from it."""
 
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, service: Service, partition: Partition) -> None:
         snapshot = partition.snapshot()
-        self.partition = partition
+        self._service, self.partition = service, partition
+        self.name_of = tags_of(service, partition.name).name_of
         self.taken_s = time.monotonic()
         self.time_ns = snapshot.time_ns
         self.nodes = Columns(snapshot.nodes)
@@ -71,7 +73,8 @@ class View:
         """As of the first request for it, so that more viewers cost the engine no more. None if the ask has gone."""
         if row not in self._explanations:
             try:
-                self._explanations[row] = self.partition.explain(self.asks["app"][row], self.asks["key"][row])
+                app, key = self.asks["app"][row], self.asks["key"][row]
+                self._explanations[row] = explain_by_name(self._service, self.partition, app, key)
             except NotFoundError:
                 self._explanations[row] = None
         return self._explanations[row]
@@ -99,5 +102,5 @@ class Views:
             self._latest = {name: view for name, view in self._latest.items() if view.taken_s > oldest_s}
             view = self._latest.get(partition.name)
             if view is None or view.partition is not partition:
-                view = self._latest[partition.name] = View(partition)
+                view = self._latest[partition.name] = View(self.service, partition)
             return view

@@ -9,6 +9,7 @@ import yk
 from yk.config.model import PartitionConfig
 from yk.config.names import QUEUE_NAME, QUEUE_NAME_RULE
 from yk.service import Service, Stats
+from yk.service.names import tags_of
 from yk.service.rest.responses import RefusedError
 from yk.service.tags import AskTags
 
@@ -35,7 +36,7 @@ def scopes(service: Service) -> Iterator[Scope]:
     scheduler = service.scheduler
     whole = scheduler.config
     for config in whole.partitions:
-        tags = service.ask_tags.get(config.name) or AskTags()
+        tags = tags_of(service, config.name)
         try:
             yield Scope(scheduler.partition(config.name), config, whole, cluster_id(service), tags)
         except yk.NotFoundError:  # a reload has just dropped it

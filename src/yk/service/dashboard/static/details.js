@@ -32,7 +32,7 @@ function open(title, loader) {
 export const openNode = (name) => open(["Node ", named(name)], () => aboutNode(name));
 
 onAction("node", ({ node }) => openNode(node));
-onAction("explain", ({ app, key }) => open([named(key), " of ", named(app)], () => aboutAsk(app, key)));
+onAction("explain", ({ app, key, name }) => open([named(name), " of ", named(app)], () => aboutAsk(app, key)));
 onAction("application", ({ app }) => open(["Application ", named(app)], () => aboutApplication(app)));
 onAction("close", (_, button) => button.closest("dialog").close());
 
@@ -79,9 +79,9 @@ async function aboutApplication(app) {
     get("pending", { app, grouped: true, limit: 5 }),
     get("allocations", { app, limit: ALLOCATIONS_SHOWN }),
   ]);
-  const reasons = waiting.items.map(({ key, count: alike, why }) =>
+  const reasons = waiting.items.map(({ key, name, count: alike, why }) =>
     el("li", null,
-      link("explain", { app, key }, named(key)), alike > 1 && ` and ${count(alike - 1)} alike`, ": ",
+      link("explain", { app, key, name }, named(name)), alike > 1 && ` and ${count(alike - 1)} alike`, ": ",
       named(why?.obstacles[0]?.message ?? "nothing is in its way"),
     ));
   return [
@@ -93,7 +93,7 @@ async function aboutApplication(app) {
 function allocationList({ items, total }, heading, describe) {
   const rows = items.map((ask) =>
     el("tr", { "data-id": JSON.stringify([ask.app, ask.key]) },
-      el("td.name", { title: ask.key }, named(ask.key), " ",
+      el("td.name", { title: ask.key }, named(ask.name), " ",
         ask.placeholder && chip("placeholder", "order"), ask.state === "Releasing" && chip("releasing", "bad")),
       el("td.name", null, describe(ask)),
       el("td", null, amounts(ask.resources)),

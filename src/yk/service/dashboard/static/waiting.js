@@ -20,16 +20,17 @@ export async function waiting() {
 }
 
 function row(ask, nowNs) {
-  const { app, key } = ask;
+  const { app, key, name } = ask;
   const others = ask.count > 1 && link("app", { app }, `+${count(ask.count - 1)} alike`);
   return el("tr", { "data-id": JSON.stringify([app, key]) },
     el("th.ask", { scope: "row" },
-      el("div", null, link("explain", { app, key }, named(key)), " ", el("span.others", null, others)),
+      el("div", null, link("explain", { app, key, name }, named(name)), " ", el("span.others", null, others)),
       el("div.quiet", { title: `${app} in ${ask.queue}` }, named(app), " · ", named(ask.queue.replace(/^root\./, ""))),
     ),
     el("td.size", null, amounts(ask.resources)),
     el("td.number", null, duration(nowNs - ask.created_ns)),
-    el("td.why", { "data-action": "explain", "data-app": app, "data-key": key }, el("div", null, reason(ask.why))),
+    el("td.why", { "data-action": "explain", "data-app": app, "data-key": key, "data-name": name },
+      el("div", null, reason(ask.why))),
   );
 }
 
