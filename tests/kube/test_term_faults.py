@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 from kube.live.harness import node, pod
-from kube.live.workloads import Y, gang
+from kube.live.workloads import Y, gang, user_info
 from kube.staged_cluster import Cluster
 
 from yk.kube.scheduling import gangs, shadow, term
@@ -287,3 +287,59 @@ async def test_a_flood_of_new_pods_is_taken_over_several_rounds_and_bound_pods_a
     assert cluster.term.changes.arrived.is_set()
     cluster.settle()
     assert all(manifest["spec"].get("nodeName") for manifest in cluster.pods.values())
+
+
+@pytest.mark.parametrize(("kind", "phase"), [("ReplicaSet", "Pending"), ("Job", "Failed")])
+@in_a_loop
+async def test_a_controllers_first_rejected_pods_fail_and_only_a_jobs_later_ones_do(kind, phase):
+    cluster = await three_nodes()
+    owned = {"ownerReferences": [{"kind": kind, "name": "web", "uid": "web", "controller": True}]}
+    for names in (["first", "second"], ["later"]):
+        for name in names:
+            cluster.add_pod(pod(name, 1, app="web", queue="root.private", annotations=user_info("eve"), metadata=owned))
+        cluster.settle()
+    cluster.term.retry_stalled()
+    cluster.settle()
+    cluster.check()
+    assert [each["status"]["phase"] for each in cluster.pods.values()] == ["Failed", "Failed", phase]
+
+
+def leave_placeholders(cluster, nodes, phase):
+    """As YuniKorn makes them, in its own name."""
+    annotations = gang({"all": (3, "1")}, "all")
+    options = {"app": "job", "queue": "root.private"}
+    cluster.add_pod(
+        first := pod("first", 1, annotations=annotations | user_info("sue", "staff"), nodeName="a1", **options)
+    )
+    first["status"]["phase"] = phase
+    owned = {"ownerReferences": [{"kind": "Pod", "name": "first", "uid": first["metadata"]["uid"]}]}
+    annotations |= {"internal." + Y + "placeholder": "true"} | user_info("yunikorn-admin")
+    for name in nodes:
+        cluster.add_pod(pod(f"tg-{name}", 1, annotations=annotations, nodeName=name, metadata=owned, **options))
+    cluster.clock.advance(5)
+
+
+@in_a_loop
+async def test_a_recovered_gang_is_its_first_pods_even_if_that_has_finished():
+    cluster = await three_nodes()
+    leave_placeholders(cluster, ["a2"], "Succeeded")
+    cluster.add_pod(pod("second", 1, app="job", annotations={Y + "task-group-name": "all"}, nodeName="b1"))
+    await cluster.start()
+    recovered = cluster.service.scheduler.application("job")
+    assert (recovered.user, recovered.queue) == ("sue", "root.private")
+
+
+@in_a_loop
+async def test_a_shadow_does_not_take_the_swap_of_another_placeholder_for_a_refusal():
+    cluster = await three_nodes()
+    leave_placeholders(cluster, ["a2", "b1"], "Pending")
+    await cluster.start(watcher := shadow.Shadow(cluster.service))
+    cluster.add_pod(second := pod("second", 1, app="job", annotations={Y + "task-group-name": "all"}))
+    cluster.turn()
+    ours, theirs = ("a2", "b1") if cluster.task("tg-a2").evicted else ("b1", "a2")
+    del cluster.pods[f"tg-{theirs}"]
+    cluster.change(second, "spec", nodeName=theirs)
+    cluster.turn()
+    assert [(each.pod, each.outcome, each.node) for _, each in watcher.comparisons()] == [
+        ("a/second", "other_node", ours)
+    ]

@@ -230,6 +230,8 @@ class _Replica:
         """Raises `ConfigError`, and then changes nothing."""
         if settings.config.text != self._service.scheduler.config.text:
             self._service.reload(settings.config)
+            if self._term:
+                self._term.retry_stalled()
         self._apply(settings)
 
     def _apply(self, settings: Settings) -> None:

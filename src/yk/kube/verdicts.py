@@ -45,7 +45,7 @@ def verdict_for(why: Explanation, in_demand: bool) -> Verdict | None:
     if why.changes:
         sentences.append(f"To unblock it: {_listed(why.changes)}")
     if not in_demand and kinds == {ObstacleKind.NODES}:
-        sentences.append(f"It is not marked {UNSCHEDULABLE}, since a new node is not what it waits for")
+        sentences.append(f"It is not marked {UNSCHEDULABLE}, since a new node alone would not start it")
     message = ". ".join(sentences) + "."
     # The demand is a moment older than the explanation, and it counts a gang's members one by one.
     return Verdict(UNSCHEDULABLE if in_demand and not kinds & _BEYOND_NODES else SKIPPED, shorten(message))

@@ -18,10 +18,12 @@ from kube.live.workloads import (
     why_waiting,
 )
 
+SETTINGS = {"queues.yaml": QUEUES, "service.placeholderRunAsUser": "1000"}
+
 
 @pytest.fixture(scope="module")
 def shared(configure, start_shared_yk, controller_manager):
-    configure({"queues.yaml": QUEUES, "service.placeholderRunAsUser": "1000"})
+    configure(SETTINGS)
     return start_shared_yk()
 
 
@@ -227,7 +229,7 @@ def test_what_has_no_effect_is_pointed_out(api, yk):
     assert not api.events("same", "QueueIgnored")
 
 
-def test_a_replica_set_that_is_rejected_is_not_made_to_churn(api, yk, control_plane):
+def test_the_replacement_of_a_rejected_pod_waits_until_a_queue_admits_it(api, yk, control_plane, configure):
     template = pod("any", app="churn", queue="root.private", labels={"set": "churn"}, annotations=user_info("eve"))
     del template["metadata"]["name"]
     spec = {
@@ -236,12 +238,46 @@ def test_a_replica_set_that_is_rejected_is_not_made_to_churn(api, yk, control_pl
     }
     spec["template"]["spec"]["restartPolicy"] = "Always"
 
-    def told_and_waiting():
-        waiting = [each["metadata"]["name"] for each in api.list("Pod") if each["status"]["phase"] == "Pending"]
-        return any(api.condition(name).get("reason") == "ApplicationRejected" for name in waiting)
+    def names(phase):
+        return [each["metadata"]["name"] for each in api.list("Pod") if each["status"]["phase"] == phase]
 
+    api.create(node("n1"))
     with control_plane.start_controller_manager("replicaset"):
         api.create({"kind": "ReplicaSet", "metadata": {"name": "churn"}, "spec": spec})
-        eventually(told_and_waiting)
-    assert {each["status"].get("reason") for each in api.list("Pod")} - {None} == {"ApplicationRejected"}
-    assert len(api.list("Pod")) < 20
+        eventually(lambda: names("Failed"))
+        (replacement,) = eventually(lambda: names("Pending"))
+        assert why_waiting(api, replacement, "eve")["reason"] == "ApplicationRejected"
+        configure({**SETTINGS, "queues.yaml": QUEUES.replace("' staff'", "'eve staff'")})
+        api.wait_bound(replacement)
+        assert len(api.list("Pod")) == 2
+    configure(SETTINGS)
+
+
+def test_placeholders_go_without_their_user_where_that_is_refused(api, yk):
+    def probe():
+        api.raw("POST", api.path("Pod") + "?dryRun=All", pod("tg-probe", annotations=user_info("sue")))
+
+    api.create(node("n1", 2))
+    allowed = f"!object.metadata.name.startsWith('tg-') || !('{Y}user.info' in object.metadata.annotations)"
+    with refusing(api, "pods", "CREATE", allowed, probe):
+        annotations = gang({"all": (3, "1")}, "all") | user_info("sue")
+        api.create(pod("driver", 1, app="anonymous", queue="root.batch", annotations=annotations))
+        eventually(lambda: (len(placeholders(api)), len(bound_placeholders(api))) == (3, 2))
+    assert api.node_of("driver") is None
+
+
+def test_a_group_keeps_apart_by_the_label_that_the_webhook_gives_its_pods(api, yk):
+    labels = {"applicationId": "apart"}
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels}}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    annotations = gang([{"name": "all", "minMember": 3, "minResource": {"cpu": 1}, "affinity": affinity}], "all")
+    names = ["m1", "m2", "m3"]
+    api.create_all([node("n1"), node("n2")])
+    options = {"labels": labels, "queue": "root.batch", "annotations": annotations, "affinity": affinity}
+    api.create_all(pod(name, 1, **options) for name in names)
+    eventually(
+        lambda: any(api.condition(each["metadata"]["name"]).get("status") == "False" for each in placeholders(api))
+    )
+    assert (len(bound_placeholders(api)), set(map(api.node_of, names))) == (2, {None})
+    api.create(node("n3"))
+    assert sorted(api.wait_bound(*names).values()) == ["n1", "n2", "n3"]

@@ -31,8 +31,8 @@ class Meta(Fields):
     owner_references: tuple[Owner, ...] = ()
 
     @property
-    def controller_uid(self) -> str:
-        return next((owner.uid for owner in self.owner_references if owner.controller), "")
+    def controller(self) -> Owner | None:
+        return next((owner for owner in self.owner_references if owner.controller), None)
 
 
 class Object(Fields):

@@ -46,9 +46,10 @@ class Applications:
             self.remove(app)  # revived, it would keep its old minimum, and forget the members that have succeeded
             app = None
         if app is None:
-            if not self._lookups.is_ready(user := identity.user_of(meta), task):
+            first = self._maker_of(pod, app_id) or pod
+            if not self._lookups.is_ready(user := identity.user_of(first.metadata), task):
                 return
-            app = self._create(app_id, pod, user)
+            app = self._create(app_id, first, user)
         task.app = app
         app.tasks[task.key] = task
         has_groups = not app.min_members and not self._settings().disable_gang_scheduling
@@ -139,8 +140,19 @@ class Applications:
     def _id_of(self, pod: Pod) -> str:
         return identity.app_id(pod.metadata, unique=self._settings().generate_unique_app_id)
 
+    def _maker_of(self, pod: Pod, app_id: str) -> Pod | None:
+        """The pod, perhaps finished, for which a bound placeholder was made. YuniKorn's do not name its user."""
+        meta = pod.metadata
+        if pod.spec.node_name and gangs.is_placeholder(meta):
+            for owner in meta.owner_references:
+                maker = self._caches.pods.store.get(f"{meta.namespace}/{owner.name}")
+                if maker and maker.metadata.uid == owner.uid and self._id_of(maker) == app_id:
+                    return maker
+        return None
+
     def _run_of(self, pod: Pod) -> _Run:
-        return pod.metadata.namespace, self._id_of(pod), pod.metadata.controller_uid
+        controller = pod.metadata.controller
+        return pod.metadata.namespace, self._id_of(pod), controller.uid if controller else ""
 
     def _create(self, app_id: str, pod: Pod, user: identity.User) -> Application:
         meta, name = pod.metadata, app_id

@@ -7,7 +7,7 @@ from yk import ApplicationState, ReleaseReason
 from yk.kube.conventions.asks import time_ns
 from yk.kube.objects.pods import Pod
 from yk.kube.scheduling.applications import Applications
-from yk.kube.scheduling.model import Actions, Application, Gang, Phase, Stage, Task
+from yk.kube.scheduling.model import Actions, Application, Gang, Manifest, Phase, Stage, Task
 from yk.kube.scheduling.placeholders import placeholder, placeholder_name
 from yk.kube.scheduling.tasks import Tasks
 from yk.kube.settings import Settings
@@ -89,7 +89,7 @@ class Gangs:
         self._tell(app, "Normal", f"Creating {count} placeholders for {app.name}")
         self._actions.create_placeholders(app, count, self._manifests(app, gang, owner.pod))
 
-    def _manifests(self, app: Application, gang: Gang, owner: Pod) -> Iterator[tuple[str, object]]:
+    def _manifests(self, app: Application, gang: Gang, owner: Pod) -> Iterator[tuple[str, Manifest]]:
         """One at a time, since all of a large gang's would hold up the event loop for seconds."""
         for group in gang.groups:
             while app.gang is gang and gang.unmade[group.name]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
 import yk
 from yk.kube.conventions import keys
@@ -14,7 +14,7 @@ from yk.kube.conventions.resources import Size
 from yk.kube.objects.pods import Pod
 from yk.kube.placement import Description
 
-REJECTED = "ApplicationRejected"
+Manifest: TypeAlias = dict[str, Any]
 
 
 class Stage(Enum):
@@ -111,7 +111,7 @@ class Actions(Protocol):
     def forget(self, task: Task) -> None:
         """It has been bound, withdrawn or handed back: stop trying to bind it, and saying why it waits."""
 
-    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, Manifest]]) -> None:
         """Each name and manifest is worked out when it is drawn, and they end early if no more are wanted."""
 
     def post(self, pod: Pod, type: str, reason: str, message: str) -> None:

@@ -7,12 +7,14 @@ import string
 from yk.kube.conventions import identity, keys
 from yk.kube.conventions.gangs import COPIED_TO_PLACEHOLDERS, TaskGroup
 from yk.kube.objects.pods import Pod
-from yk.kube.scheduling.model import Application
+from yk.kube.scheduling.model import Application, Manifest
 from yk.kube.settings import Settings
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 # A task group has no say in these.
 _RESERVED = {*COPIED_TO_PLACEHOLDERS, keys.APP_ID, keys.QUEUE, keys.LEGACY_QUEUE, keys.MIN_MEMBERS}
+# The webhook gives them to the real pods, and a group's affinity may select by them.
+_INHERITED_LABELS = (keys.LEGACY_APP_ID, keys.LEGACY_QUEUE)
 
 
 def placeholder_name(app_id: str, group: str) -> str:
@@ -20,12 +22,13 @@ def placeholder_name(app_id: str, group: str) -> str:
     return re.sub(r"[^a-z0-9-]", "-", f"tg-{app_id[:28]}-{group[:20]}-{suffix}".lower())
 
 
-def placeholder(name: str, app: Application, group: TaskGroup, owner: Pod, settings: Settings) -> dict[str, object]:
+def placeholder(name: str, app: Application, group: TaskGroup, owner: Pod, settings: Settings) -> Manifest:
     first = app.first.metadata
     membership = {
         key: value for key, value in ((keys.APP_ID, app.id), (keys.QUEUE, identity.queue_name(first))) if value
     }
-    labels = {key: value for key, value in group.labels.items() if key not in _RESERVED}
+    labels = {key: first.labels[key] for key in _INHERITED_LABELS if key in first.labels}
+    labels |= {key: value for key, value in group.labels.items() if key not in _RESERVED}
     labels |= {key: value for key, value in membership.items() if _LABEL_VALUE.fullmatch(value)}
     annotations = {key: value for key, value in group.annotations.items() if key not in _RESERVED}
     annotations |= {key: first.annotations[key] for key in COPIED_TO_PLACEHOLDERS if key in first.annotations}
@@ -74,3 +77,11 @@ def placeholder(name: str, app: Application, group: TaskGroup, owner: Pod, setti
             },
         },
     }
+
+
+def without_user(manifest: Manifest) -> Manifest | None:
+    """None if it has none."""
+    annotations = dict(manifest["metadata"]["annotations"])
+    if annotations.pop(keys.USER_INFO, None) is None:
+        return None
+    return manifest | {"metadata": manifest["metadata"] | {"annotations": annotations}}

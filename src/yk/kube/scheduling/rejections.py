@@ -1,20 +1,30 @@
-"""Slowing a controller that replaces each rejected pod at once, as a ReplicaSet does, without end."""
+"""Which rejected pods are failed. A ReplicaSet would replace each at once, without end, so its later ones wait."""
 
 from collections import OrderedDict
+from collections.abc import Iterable
 
-LONGEST_DELAY_S = 60.0
+from yk.kube.scheduling.model import Task
+
+_REMEMBERED = 10_000
 
 
 class Rejections:
     def __init__(self) -> None:
-        self._runs: OrderedDict[str, tuple[float, float]] = OrderedDict()  # by controller: its first and its latest
+        self._controllers: OrderedDict[str, None] = OrderedDict()  # that have had pods failed, by UID
 
-    def delay_s(self, controller: str, now: float) -> float:
-        """Before a pod is failed: as long as its controller's pods have been rejected, so it doubles."""
-        while self._runs and now - next(iter(self._runs.values()))[1] > 2 * LONGEST_DELAY_S:
-            self._runs.popitem(last=False)
-        if not controller:
-            return 0
-        first, _ = self._runs.pop(controller, (now, now))
-        self._runs[controller] = first, now
-        return min(now - first, LONGEST_DELAY_S)
+    def divide(self, rejected: Iterable[Task]) -> tuple[list[Task], list[Task]]:
+        """Into those to fail, and those that wait."""
+        failing: list[Task] = []
+        waiting: list[Task] = []
+        seen = set()
+        for task in rejected:
+            owner = task.pod.metadata.controller
+            if owner and owner.kind != "Job":  # which backs off, and gives up
+                seen.add(owner.uid)
+            (waiting if owner and owner.uid in self._controllers else failing).append(task)
+        for uid in seen:
+            self._controllers[uid] = None
+            self._controllers.move_to_end(uid)
+        while len(self._controllers) > _REMEMBERED:
+            self._controllers.popitem(last=False)
+        return failing, waiting

@@ -12,7 +12,7 @@ import yk
 from yk._log import logger
 from yk.kube import metrics
 from yk.kube.objects.pods import Pod
-from yk.kube.scheduling.model import Application, Stage, Task
+from yk.kube.scheduling.model import Application, Manifest, Stage, Task
 from yk.kube.scheduling.term import Term
 from yk.service import Service
 from yk.service.names import explain_by_name
@@ -59,6 +59,11 @@ class Shadow:
             why = explain_by_name(self._service, self._service.scheduler, app.name, task.key)
         except yk.NotFoundError:
             return comparison
+        if why.state is yk.AskState.SWAPPING:  # it waits only for a deletion, which the shadow never makes
+            asks = self._service.scheduler.snapshot(app=app.name).asks
+            nodes = dict(zip(asks.column("key"), asks.column("node"), strict=True))
+            if node := nodes.get(task.key) or nodes.get(why.obstacles[0].key):
+                return msgspec.structs.replace(comparison, outcome="would_bind", node=node)
         return msgspec.structs.replace(comparison, reason=str(why))
 
     def wait(self, task: Task) -> None:
@@ -82,11 +87,12 @@ class Shadow:
         self._report("fail", pod=task.pod.key, reason=reason, message=message)
 
     def delete(self, task: Task, reason: yk.ReleaseReason) -> None:
-        self._settled.append(self._view(task, "would_delete", reason=reason.value))
+        if reason is not yk.ReleaseReason.PLACEHOLDER_REPLACED:
+            self._settled.append(self._view(task, "would_delete", reason=reason.value))
         self._report("delete", pod=task.pod.key, reason=reason.value)
         asyncio.get_running_loop().call_later(_REPRIEVE_S, self._term.defer, partial(self._reprieve, task))
 
-    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, Manifest]]) -> None:
         self._report("create placeholders", app=app.name, count=count)
 
     def post(self, pod: Pod, type: str, reason: str, message: str) -> None:

@@ -11,9 +11,10 @@ from yk.kube.conventions.resources import Size
 from yk.kube.placement import Description, Unplaceable
 from yk.kube.scheduling.applications import Applications
 from yk.kube.scheduling.asks import Asks
-from yk.kube.scheduling.model import REJECTED, Actions, Application, Stage, Task
+from yk.kube.scheduling.model import Actions, Application, Stage, Task
 from yk.kube.scheduling.nodes import Nodes
 from yk.kube.scheduling.premises import Premises
+from yk.kube.scheduling.rejections import Rejections
 
 _UNDESCRIBED = Description({}, None)
 
@@ -24,10 +25,11 @@ class Tasks:
         self.on_node: defaultdict[str, set[Task]] = defaultdict(set)  # bound ones, whether or not the node is known
         self.binding: dict[str, dict[Task, None]] = {}  # by node
         self.unsettled: dict[Task, None] = {}  # OUTSIDE, and to be looked at in this round
-        self.stalled: dict[Task, None] = {}  # OUTSIDE, or cut, until a namespace or a kind of resource appears
+        self.stalled: dict[Task, None] = {}  # OUTSIDE, or cut, for want of a namespace, queue or kind of resource
         self.touched: dict[Application, None] = {}  # gangs to be looked at in this round
         self._placement, self._apps, self._asks, self._actions = caches.placement, apps, asks, actions
         self._premises = Premises(nodes, self.binding, actions)
+        self._rejections = Rejections()
 
     def unsettle(self, tasks: Iterable[Task]) -> None:
         self.unsettled.update((task, None) for task in tasks if task.stage is Stage.OUTSIDE)
@@ -164,6 +166,7 @@ class Tasks:
             return True
         logger().warning("an application was rejected", app=app.name, reason=reason)
         is_gang, asked = bool(app.gang or app.min_members), (identity.queue_name(app.first.metadata), app.user)
+        rejected = []
         for other in self._apps.remove(app):
             meta = other.pod.metadata
             if is_gang:
@@ -177,7 +180,12 @@ class Tasks:
                 other.ours = False
                 self.unsettle([other])
             else:
-                self.fail([other], REJECTED, reason)
+                rejected.append(other)
+        failing, waiting = self._rejections.divide(rejected)
+        self.fail(failing, "ApplicationRejected", reason)
+        for other in waiting:
+            self.stalled[other] = None
+            self._actions.hold(other, "ApplicationRejected", reason)
         return False
 
     def _size_of(self, task: Task) -> Size:

@@ -27,6 +27,7 @@ from yk.service import Service
 
 T = TypeVar("T")
 
+_RETRY_S = 60.0
 _SLICE = 2000  # tasks taken in between two turns of the event loop, which also renews the lease
 
 
@@ -81,6 +82,7 @@ class Term:
         """After `take_in`, until cancelled."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self._wake_on_decisions())
+            group.create_task(self._keep_retrying())
             while True:
                 await self.changes.arrived.wait()
                 self.round()
@@ -118,6 +120,15 @@ class Term:
         if task.in_engine:
             self.tasks.withdraw([task])
             self.tasks.unsettle([task])
+
+    def retry_stalled(self) -> None:
+        self.defer(self.tasks.wake_stalled)
+
+    async def _keep_retrying(self) -> None:
+        """No watch tells when a rejected user joins a group."""
+        while True:
+            await asyncio.sleep(_RETRY_S)
+            self.retry_stalled()
 
     async def _wake_on_decisions(self) -> None:
         while True:

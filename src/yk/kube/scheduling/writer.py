@@ -1,7 +1,6 @@
 """The actions of a scheduler that is in use."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,13 +17,12 @@ from yk.kube.objects.pods import Pod
 from yk.kube.pending import PendingReporter
 from yk.kube.scheduling.binding import Binder
 from yk.kube.scheduling.evictions import Evictions
-from yk.kube.scheduling.model import REJECTED, Application, Gang, Phase, Stage, Task
-from yk.kube.scheduling.rejections import Rejections
+from yk.kube.scheduling.model import Application, Gang, Manifest, Phase, Stage, Task
+from yk.kube.scheduling.placeholders import without_user
 from yk.kube.scheduling.term import Term
 
 _CONCURRENCY = 16  # of deletions and failures, and again of creations
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 5.0
-_NOTICED_S = 1.0  # a pod that waits this long to be failed is told why
 _CREATE_ATTEMPTS = 6  # while the server does not answer
 _SEEN_WITHIN_S = 30.0  # a placeholder that the watch has not shown by then has come and gone
 
@@ -45,7 +43,7 @@ class Writer:
         self, client: Client, binder: Binder, events: EventRecorder, pending: PendingReporter, evictions: Evictions
     ) -> None:
         self._client, self._binder, self._events, self._pending = client, binder, events, pending
-        self._evictions, self._rejections = evictions, Rejections()
+        self._evictions = evictions
         self._endings: asyncio.Queue[_Ending] = asyncio.Queue()
         self._creating = asyncio.Semaphore(_CONCURRENCY)
         self._jobs: asyncio.Queue[Callable[[], Coroutine[None, None, None]]] = asyncio.Queue()
@@ -106,12 +104,9 @@ class Writer:
         patch = {"metadata": {"uid": meta.uid}, "status": status}
         metrics.FAILED_PODS.labels(reason).inc()
         self.post(task.pod, "Warning", reason, message)
-        delay_s = self._rejections.delay_s(meta.controller_uid, time.monotonic()) if reason == REJECTED else 0
-        if delay_s >= _NOTICED_S:
-            self.hold(task, reason, message)
-        asyncio.get_running_loop().call_later(delay_s, self._endings.put_nowait, _Ending("fail", task, request))
+        self._endings.put_nowait(_Ending("fail", task, request))
 
-    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, object]]) -> None:
+    def create_placeholders(self, app: Application, count: int, manifests: Iterator[tuple[str, Manifest]]) -> None:
         if app.gang:
             self._jobs.put_nowait(partial(self._create_all, app, app.gang, count, manifests))
 
@@ -131,7 +126,7 @@ class Writer:
                 ending.retry_s = min(2 * ending.retry_s, _LONGEST_RETRY_S)
 
     async def _create_all(
-        self, app: Application, gang: Gang, count: int, manifests: Iterator[tuple[str, object]]
+        self, app: Application, gang: Gang, count: int, manifests: Iterator[tuple[str, Manifest]]
     ) -> None:
         async def create_in_turn() -> None:
             while True:
@@ -162,7 +157,7 @@ class Writer:
         else:
             asyncio.get_running_loop().call_later(_SEEN_WITHIN_S, self._term.defer, stop_awaiting)
 
-    async def _create(self, path: str, manifest: object) -> None:
+    async def _create(self, path: str, manifest: Manifest) -> None:
         backoff = Backoff(_FIRST_RETRY_S, _LONGEST_RETRY_S)
         for attempts_left in reversed(range(_CREATE_ATTEMPTS)):
             try:
@@ -172,6 +167,9 @@ class Writer:
                 if isinstance(error, ApiError) and error.reason == "AlreadyExists":  # an earlier attempt arrived
                     return
                 is_final = isinstance(error, ApiError) and error.status < 500 and error.status != 409
+                # YuniKorn's webhook, which is still in force at a cut-over, lets only the trusted name a user.
+                if is_final and (anonymous := without_user(manifest)):
+                    return await self._create(path, anonymous)
                 if is_final or isinstance(error, WriteRefusedError) or not attempts_left:
                     raise
             await backoff.wait()
