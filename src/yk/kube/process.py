@@ -105,6 +105,7 @@ class _Replica:
         self._options, self._client = options, client
         self._identity = new_identity(options.pod_name)
         self._settings = SettingsWatch(client, options.namespace, self._reload)
+        self._elector = Elector(client, options.namespace, f"yk-{options.scheduler_name}", self._identity)
         self._caches = Caches(client)
         self._webhook: Webhook | None = None
         self._shadow: Shadow | None = None
@@ -127,6 +128,8 @@ class _Replica:
                 group.create_task(self._settings.run())
                 await self._settings.loaded.wait()
                 web = self._start_threads(threads, self._settings.current)
+                if options.elect:
+                    await self._elector.note_vacancy()
                 group.create_task(self._caches.run())
                 if self._webhook:
                     group.create_task(self._webhook.run())
@@ -190,15 +193,14 @@ class _Replica:
         if not options.elect:
             await self._schedule()
             return
-        elector = Elector(self._client, options.namespace, f"yk-{options.scheduler_name}", self._identity)
         own_pod = (options.namespace, options.pod_name) if options.pod_name else None
 
         async def lead() -> None:
-            # The watches may not yet have shown the last leader's binds.
-            await self._caches.refresh(await leadership.touch_own_pod())
+            if not self._elector.ends_vacancy:  # the watches may not yet have shown the last leader's binds
+                await self._caches.refresh(await leadership.touch_own_pod())
             await self._schedule()
 
-        leadership = Leadership(self._client, elector, lead, self._stand_by, own_pod)
+        leadership = Leadership(self._client, self._elector, lead, self._stand_by, own_pod)
         await leadership.run()
 
     async def _schedule(self) -> None:

@@ -28,11 +28,14 @@ class Election:
         self._control_plane, self._stack, self._timing = control_plane, stack, timing
         self._electors = []
 
-    async def join(self, name):
+    async def join(self, name, before_running=None):
         relay = await self._stack.enter_async_context(Relay(self._control_plane))
         client = await self._stack.enter_async_context(Client.connect(relay.kubeconfig))
         elector = Elector(client, NAMESPACE, LEASE, name, self._timing)
         self._electors.append(elector)
+        await elector.note_vacancy()
+        if before_running:
+            await before_running()
 
         def note(what):
             self.history.append(f"{name} {what}")
@@ -118,5 +121,35 @@ def test_a_leader_stops_when_it_sees_another_holder(control_plane, api):
             await until(lambda: not elector.is_leader)
             assert vote.history == ["a leads", "a stops"]
         assert api.get("Lease", LEASE, NAMESPACE)["spec"]["holderIdentity"] == "usurper"
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("at_first", ["absent", "released", "held"])
+@pytest.mark.parametrize("another_meanwhile", [False, True])
+def test_a_term_ends_a_vacancy_only_if_nobody_has_led_since_it_was_noted(control_plane, at_first, another_meanwhile):
+    async def resign(task):
+        task.cancel()
+        await asyncio.wait([task])
+
+    async def scenario():
+        async def lead(name):
+            elector, _, task = await vote.join(name)
+            await until(lambda: elector.is_leader)
+            return task
+
+        async def meanwhile():
+            if at_first == "held":
+                await resign(first)
+            if another_meanwhile:
+                await resign(await lead("b"))
+
+        async with election(control_plane, LASTING) as vote:
+            first = at_first != "absent" and await lead("a")
+            if at_first == "released":
+                await resign(first)
+            last, _, _ = await vote.join("c", meanwhile)
+            await until(lambda: last.is_leader)
+            assert last.ends_vacancy == (at_first != "held" and not another_meanwhile)
 
     asyncio.run(scenario())

@@ -82,6 +82,9 @@ def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, confi
     def labelled():
         return [each["metadata"]["name"] for each in api.list("Pod", NAMESPACE, labelSelector="yk.leader=true")]
 
+    def has_waited_for_its_watch(name):
+        return "yk.leader-since" in api.get("Pod", name, NAMESPACE)["metadata"].get("annotations", {})
+
     configure({"queues.yaml": QUEUES})
     token = "0123456789abcdef"
     own = {"scheduler": "default-scheduler", "metadata": {"namespace": NAMESPACE}}
@@ -91,7 +94,6 @@ def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, confi
     assert (first.answers("/healthz"), first.fetch("/ws/v1/clusters")[0]) == (True, 401)
     second = start_yk(election=True, env={"POD_NAME": "yk-b"})
     eventually(lambda: labelled() == ["yk-a"])
-    assert "yk.leader-since" in api.get("Pod", "yk-a", NAMESPACE)["metadata"]["annotations"]
     api.create(pod("before", 1, app="job"))
     api.wait_bound("before")
     assert (second.is_leader(), metric(second, "yk_kube_leader"), metric(second, "yk_kube_binds_total")) == (
@@ -106,6 +108,7 @@ def test_a_standby_is_ready_but_idle_and_the_label_follows_the_leader(api, confi
     api.create(pod("after", 1, app="job"))
     api.wait_bound("after")
     eventually(lambda: labelled() == ["yk-b"])
+    assert (has_waited_for_its_watch("yk-a"), has_waited_for_its_watch("yk-b")) == (False, True)
     assert allocated(second, "job") == {"before": "n1", "after": "n1"}
     eventually(lambda: (metric(second, "yk_kube_leader"), metric(second, "yk_kube_binds_total")) == (1, 1))
 

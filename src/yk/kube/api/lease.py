@@ -52,6 +52,8 @@ class Elector:
         self._changed_at = -math.inf
         self._renewed_at = -math.inf
         self._in_office = False  # between `on_lead` and `on_follow`
+        self._vacant_version: str | None = None  # "" if there was no lease
+        self.ends_vacancy = False  # nobody has led between `note_vacancy` and this term
 
     @property
     def is_leader(self) -> bool:
@@ -65,6 +67,16 @@ class Elector:
     def time_left(self) -> float:
         """Until another replica could take the lease. Suits `Client.time_to_write`."""
         return self._renewed_at + self._timing.duration_s - time.monotonic()
+
+    async def note_vacancy(self) -> None:
+        """Before `run`. What is read after this stays current if the term `ends_vacancy`."""
+        try:
+            await self._read()
+        except KubeError as error:
+            if not (isinstance(error, ApiError) and error.status == 404):
+                return
+        if not self.holder:
+            self._vacant_version = self._version
 
     async def run(self, on_lead: Callable[[], object], on_follow: Callable[[], object]) -> None:
         """Until cancelled, and then gives the lease up. The callbacks alternate, from `on_lead`, and must not block.
@@ -105,6 +117,10 @@ class Elector:
         return self._renewed_at + self._timing.deadline_s
 
     @property
+    def _version(self) -> str:
+        return str(self._lease.metadata.get("resourceVersion", ""))
+
+    @property
     def _expiry(self) -> float:
         return self._changed_at + self._lease.spec.lease_duration_seconds
 
@@ -114,7 +130,7 @@ class Elector:
         return min(due, regular) if due > started else regular
 
     def _step_down(self, on_follow: Callable[[], object]) -> None:
-        self._renewed_at, self._in_office = -math.inf, False
+        self._renewed_at, self._in_office, self.ends_vacancy = -math.inf, False, False
         logger().warning("no longer leading", identity=self.identity, holder=self.holder)
         on_follow()
 
@@ -124,7 +140,7 @@ class Elector:
             with suppress(ApiError):  # usually nobody has touched it, which saves a read
                 return await self._claim()
         try:
-            self._see(await self._client.get(self._path, lane=Lane.LEASE, timeout_s=self._timing.deadline_s / 2))
+            await self._read()
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -143,11 +159,16 @@ class Elector:
                 raise
             return None
 
+    async def _read(self) -> None:
+        self._see(await self._client.get(self._path, lane=Lane.LEASE, timeout_s=self._timing.deadline_s / 2))
+
     async def _claim(self) -> float:
         old, now, sent_at = self._lease.spec, timestamp(), time.monotonic()
         if old.holder_identity == self.identity:
             await self._write(msgspec.structs.replace(old, renew_time=now))
         else:
+            self.ends_vacancy = self._vacant_version == self._version and not self.predecessor
+            self._vacant_version = None
             transitions = old.lease_transitions + (old.acquire_time is not None)
             await self._write(_Spec(self.identity, self._timing.duration_s, now, now, transitions))
         return sent_at
@@ -162,8 +183,8 @@ class Elector:
                     await self._write(msgspec.structs.replace(self._lease.spec, holder_identity=""))
 
     async def _write(self, spec: _Spec) -> None:
-        exists = "resourceVersion" in self._lease.metadata
-        method, path = ("PUT", self._path) if exists else ("POST", path_to("leases", self._namespace, group=_GROUP))
+        leases = path_to("leases", self._namespace, group=_GROUP)
+        method, path = ("PUT", self._path) if self._version else ("POST", leases)
         lease = _Lease(self._lease.metadata, spec)
         # Half the deadline leaves time to try again over a new connection.
         self._see(
