@@ -70,13 +70,10 @@ class Elector:
 
     async def note_vacancy(self) -> None:
         """Before `run`. What is read after this stays current if the term `ends_vacancy`."""
-        try:
+        with suppress(KubeError):
             await self._read()
-        except KubeError as error:
-            if not (isinstance(error, ApiError) and error.status == 404):
-                return
-        if not self.holder:
-            self._vacant_version = self._version
+            if not self.holder:
+                self._vacant_version = self._version
 
     async def run(self, on_lead: Callable[[], object], on_follow: Callable[[], object]) -> None:
         """Until cancelled, and then gives the lease up. The callbacks alternate, from `on_lead`, and must not block.
@@ -139,16 +136,11 @@ class Elector:
         if self._in_office:
             with suppress(ApiError):  # usually nobody has touched it, which saves a read
                 return await self._claim()
-        try:
-            await self._read()
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            # The holder of a deleted lease may still be writing, so its time has to run out as usual.
-            self._lease.metadata = {"name": self._name}
-            if self.holder != self.identity and time.monotonic() < self._expiry + self._timing.retry_s:
-                return None
+        await self._read()
         if self.holder != self.identity:
+            # The holder of a deleted lease may still be writing, so its time has to run out as usual.
+            if not self._version and time.monotonic() < self._expiry + self._timing.retry_s:
+                return None
             self._renewed_at = -math.inf
             if self.holder and time.monotonic() < self._expiry:
                 return None
@@ -160,7 +152,13 @@ class Elector:
             return None
 
     async def _read(self) -> None:
-        self._see(await self._client.get(self._path, lane=Lane.LEASE, timeout_s=self._timing.deadline_s / 2))
+        """A lease that is gone loses its version, and keeps its last holder."""
+        try:
+            self._see(await self._client.get(self._path, lane=Lane.LEASE, timeout_s=self._timing.deadline_s / 2))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            self._lease.metadata = {"name": self._name}
 
     async def _claim(self) -> float:
         old, now, sent_at = self._lease.spec, timestamp(), time.monotonic()
