@@ -140,6 +140,6 @@ $(BIOME_ENV)/bin/biome:
 	$(PIP) --no-build-isolation --editable '.[$*]'
 	touch $@
 
-.venv/.built: .venv/.installed setup.py $(CPP) src/yk/_core/_records.pyx
+.venv/.built: .venv/.installed setup.py $(CPP) $(wildcard src/yk/_core/*.pyx)
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@

@@ -1,4 +1,4 @@
-"""Builds the two compiled modules. Everything else is declared in pyproject.toml."""
+"""Builds the compiled modules. Everything else is declared in pyproject.toml."""
 
 import os
 import sys
@@ -87,15 +87,13 @@ engine = Pybind11Extension(
     extra_compile_args=FLAGS,
     extra_link_args=SANITIZERS,
 )
-records = Extension(
-    "yk._core._records",
-    [str(CORE / "_records.pyx")],
-    extra_compile_args=["-g0", *SANITIZERS],
-    extra_link_args=SANITIZERS,
-)
+cython_modules = [
+    Extension(f"yk._core.{path.stem}", [str(path)], extra_compile_args=["-g0", *SANITIZERS], extra_link_args=SANITIZERS)
+    for path in sorted(CORE.glob("*.pyx"))
+]
 
 setup(
-    ext_modules=[engine, *cythonize([records], build_dir="build/cython", quiet=True)],
+    ext_modules=[engine, *cythonize(cython_modules, build_dir="build/cython", quiet=True)],
     cmdclass={"build_ext": BuildUnits},
     options={"build_ext": {"build_temp": OBJECTS, "parallel": 2}},
 )

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yk._core._records import Batch, Table, as_rows, check_name
+from yk._core._records import Table, as_rows, check_name, tabulate
 from yk.errors import InvalidInputError
 
 # {"vcore": 2} is two cores; so are {"vcore": "2"} and {"vcore": "2000m"}.
@@ -38,12 +38,9 @@ class ResourceTable(Table):
     @classmethod
     def from_base_units(cls, rows: Sequence[Mapping[str, int]]) -> "ResourceTable":
         """A row for each mapping, whose numbers are taken as they are: `{"vcore": 500}` is half a core."""
-        rows = as_rows(rows, "rows")
-        batch = Batch(len(rows))
-        names, cells = batch.amounts(rows, True)
-        for row, error in batch.errors.items():
-            raise InvalidInputError(f"row {row}: {error}")
-        return cls._unchecked(tuple(names), np.ndarray((len(rows), len(names)), np.int64, cells))
+        table = cls.__new__(cls)
+        table._names, table._values = tabulate(rows)
+        return table
 
     @classmethod
     def _unchecked(cls, names: tuple[str, ...], values: NDArray[np.int64]) -> "ResourceTable":

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from numbers import Real
 from operator import index
-from types import MemberDescriptorType
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from yk.quantity import may_be_devices, parse_devices, parse_quantity
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.object cimport PyObject
-from cpython.tuple cimport PyTuple_GET_ITEM
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport llround
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
@@ -32,12 +30,13 @@ cdef enum:
     MAX_RESOURCES = 128
     MAX_NAME_BYTES = 1024
 
+cdef dict NO_TAGS = {}
 cdef tuple SEQUENCES = (list, tuple)
 cdef tuple COLLECTIONS = (list, tuple, set, frozenset)
-cdef object numpy_bool = np.bool_, numpy_duration = np.timedelta64
+cdef object numpy_bool = np.bool_, numpy_duration = np.timedelta64, ndarray = np.ndarray, int64 = np.dtype(np.int64)
 
 
-cdef const char* checked(object name, str what, bint may_be_empty, Py_ssize_t* length) except NULL:
+cdef inline const char* checked(object name, str what, bint may_be_empty, Py_ssize_t* length) except NULL:
     """The name as UTF-8, which Python ends with a zero."""
     cdef Py_ssize_t size, i
     cdef const char* text
@@ -119,20 +118,17 @@ cdef int append_task_labels(string& packed, object labels, str what) except -1:
 ctypedef int (*Appender)(string&, object, str) except -1
 
 
-cdef int64_t whole_number(object value, object what, int64_t lowest, int64_t highest) except? -2:
+cdef inline int64_t whole_number(object value, object what, int64_t lowest, int64_t highest) except? -2:
     if type(value) is not int and type(value) is not bool:
         try:
             value = int(value) if isinstance(value, numpy_bool) else index(value)
         except TypeError:
             raise InvalidInputError(f"{what} must be a whole number, not {type(value).__name__}") from None
-    cdef int64_t number
-    try:
-        number = value
-        if lowest <= number <= highest:
-            return number
-    except OverflowError:
-        pass
-    raise InvalidInputError(f"{what} must be between {lowest} and {highest}")
+    cdef int overflow
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
+    if overflow or not lowest <= number <= highest:
+        raise InvalidInputError(f"{what} must be between {lowest} and {highest}")
+    return number
 
 
 cdef int64_t nanoseconds(object seconds, object what, int64_t lowest, int64_t highest) except? -2:
@@ -151,11 +147,15 @@ cdef int64_t nanoseconds(object seconds, object what, int64_t lowest, int64_t hi
 ctypedef int64_t (*NumberReader)(object, object, int64_t, int64_t) except? -2
 
 
-cdef object as_column(object value):
+cdef inline bint is_plainly_one(object value):
+    return value is None or type(value) is str or type(value) is int or type(value) is bool or type(value) is dict
+
+
+cdef inline object as_column(object value):
     """A list or tuple if the value has one entry for each row, else None."""
-    if value is None or type(value) is str or type(value) is int or type(value) is bool or type(value) is dict:
+    if is_plainly_one(value):
         return None
-    if isinstance(value, SEQUENCES):
+    if type(value) is list or isinstance(value, SEQUENCES):
         return value
     if isinstance(value, (str, bytes, Mapping)) or not hasattr(value, "__len__"):
         return None
@@ -182,7 +182,7 @@ def check_seconds(value, str what, int64_t highest_ns):
     return nanoseconds(value, what, 0, highest_ns)
 
 
-def as_rows(value, str what):
+cpdef as_rows(value, str what):
     """The column that sets the length of a batch, as a list or tuple."""
     column = as_column(value)
     if column is not None:
@@ -199,6 +199,21 @@ def pack_names(names, str what):
     return PyBytes_FromStringAndSize(packed.data(), packed.size())
 
 
+def check_submitter(queue, user, groups, tags):
+    """The groups and the tags, if all four are well formed."""
+    check_name(user, "a user's name", True)
+    if queue is not None:
+        check_name(queue, "a queue's name", True)
+    groups = as_rows(groups, "groups")
+    for group in groups:
+        check_name(group, "a group's name")
+    if tags is None:
+        return groups, NO_TAGS
+    if not isinstance(tags, Mapping) or not all([isinstance(text, str) for tag in tags.items() for text in tag]):
+        raise InvalidInputError("tags must be a mapping of strings to strings")
+    return groups, tags
+
+
 def pack_labels(labels):
     cdef string packed
     append_labels(packed, labels, "labels")
@@ -211,58 +226,9 @@ class Table:
     __slots__ = ()
 
 
-cdef extern from "structmember.h":
-    ctypedef struct PyMemberDef:
-        Py_ssize_t offset
-
-    ctypedef struct PyMemberDescrObject:
-        PyMemberDef* d_member
-
-
-@cython.final
-cdef class SlotReader:
-    """Reads fields straight from the slots of one class's instances. Most have their defaults, and are passed over."""
-
-    cdef object kind
-    cdef tuple names, defaults
-    cdef vector[Py_ssize_t] offsets
-
-    def __cinit__(self, kind, dict defaults):
-        self.kind, self.names, self.defaults = kind, tuple(defaults), tuple(defaults.values())
-        for name in defaults:
-            if not isinstance(slot := getattr(kind, name), MemberDescriptorType):
-                raise TypeError(f"{name} is not a slot of {kind}")
-            self.offsets.push_back((<PyMemberDescrObject*><PyObject*>slot).d_member.offset)
-
-    cdef inline PyObject* read(self, object item, size_t field) except NULL:
-        cdef PyObject* value = NULL
-        if type(item) is self.kind:
-            value = (<PyObject**>(<char*><PyObject*>item + self.offsets[field]))[0]
-        if value is NULL:
-            raise TypeError(f"{item!r} is not a whole {self.kind}")
-        return value
-
-    def fields(self, item):
-        """By name, those that do not have their defaults."""
-        cdef size_t i
-        cdef dict found = {}
-        for i in range(self.offsets.size()):
-            if self.read(item, i) != PyTuple_GET_ITEM(self.defaults, i):
-                found[self.names[i]] = <object>self.read(item, i)
-        return found
-
-    def columns(self, list items):
-        """By name, the values of each field in which any item does not have the default; with no items, every field."""
-        cdef size_t i
-        cdef vector[char] differs = vector[char](self.offsets.size(), not items)
-        for item in items:
-            for i in range(differs.size()):
-                differs[i] |= self.read(item, i) != PyTuple_GET_ITEM(self.defaults, i)
-        cdef dict found = {}
-        for i in range(differs.size()):
-            if differs[i]:
-                found[self.names[i]] = [<object>self.read(item, i) for item in items]
-        return found
+cdef struct Cell:
+    int row, column
+    int64_t amount
 
 
 cdef struct NumberField:
@@ -358,40 +324,42 @@ cdef class Batch:
     cpdef bytes task_labels(self, value):
         return b"\0" if value is None else self.pack(value, "labels", append_task_labels)
 
-    def asks(self, app, keys, dict arguments, NumberFields numbers):
-        """The texts, resource names, amounts and numbers of asks, from the arguments of `add_asks` by name."""
-        selector = arguments["node_selector"]
+    def asks(self, app, keys, resources, tuple places, NumberFields fields, tuple numbers):
+        """The texts, resource names, amounts and numbers of asks, from the arguments of `add_asks`."""
+        node, required_node, task_group, selector = places
         texts = (
             self.texts(app, "an application's name"),
             self.texts(keys, "a key"),
-            self.optional_texts(arguments["node"], "node"),
-            self.optional_texts(arguments["required_node"], "required_node"),
-            self.optional_texts(arguments["task_group"], "task_group"),
+            self.optional_texts(node, "node"),
+            self.optional_texts(required_node, "required_node"),
+            self.optional_texts(task_group, "task_group"),
             b"\0" if selector is None else self.pack(selector, "node_selector", append_selector),
         )
-        resources = arguments["resources"]
         names, amounts = self.amounts(resources)
-        return texts, names, amounts, self.numbers(numbers, arguments)
+        return texts, names, amounts, self.numbers(fields, numbers)
 
-    cpdef bytes numbers(self, NumberFields fields, dict arguments):
-        cdef Py_ssize_t row, position, width = fields.fields.size()
+    cpdef bytes numbers(self, NumberFields fields, tuple values):
+        """A matrix with a column for each field. It has one row if that stands for all."""
+        cdef Py_ssize_t row, rows = 1, position, width = fields.fields.size()
         cdef int64_t number = 0
         cdef tuple entries
         cdef object previous
-        cdef bytes packed = PyBytes_FromStringAndSize(NULL, self.rows * width * sizeof(int64_t))
+        for value in values:
+            if not is_plainly_one(value):
+                rows = self.rows
+        cdef bytes packed = PyBytes_FromStringAndSize(NULL, rows * width * sizeof(int64_t))
         cdef int64_t* cells = <int64_t*><char*>packed
         for position in range(width):
-            what = fields.names[position]
-            value = arguments[what]
+            what, value = fields.names[position], values[position]
             column = self.column(value, what)
             if column is None:
                 number = read_number(fields.fields[position], what, value)
-                for row in range(self.rows):
+                for row in range(rows):
                     cells[row * width + position] = number
                 continue
             entries = tuple(column)
             previous = entries  # no entry is this
-            for row in range(self.rows):
+            for row in range(rows):
                 value = entries[row]
                 if value is not previous:  # most columns repeat one object
                     try:
@@ -407,14 +375,14 @@ cdef class Batch:
         """The resource names, and a matrix in base units, from a table, one mapping or one for each row."""
         cdef Py_ssize_t row, position, width
         cdef list columns = []
-        cdef vector[int64_t] entries  # row, column and amount of each
+        cdef vector[Cell] entries
         cdef size_t i, start, size
         if type(value) is not dict and not self.single and isinstance(value, Table):
-            if len(value) != self.rows:
+            if len(value._values) != self.rows:
                 raise InvalidInputError(f"resources: {len(value)} entries for {self.rows} rows")
-            return value.names, value.values.tobytes()
+            return value._names, value._values.tobytes()
         column = self.column(value, "resources")
-        entries.reserve(12 if column is None else 6 * self.rows)
+        entries.reserve(4 if column is None else 4 * self.rows)
         if column is None:
             read_amounts(value, 0, columns, entries, base_units, self.devices)
         else:
@@ -431,8 +399,8 @@ cdef class Batch:
         size = (self.rows if column is not None else 1) * width * sizeof(int64_t)
         cdef bytes packed = PyBytes_FromStringAndSize(NULL, size)
         cdef int64_t* cells = <int64_t*>memset(<char*>packed, 0, size)
-        for i in range(0, entries.size(), 3):
-            cells[entries[i] * width + entries[i + 1]] = entries[i + 2]
+        for i in range(entries.size()):
+            cells[entries[i].row * width + entries[i].column] = entries[i].amount
         return columns, packed if column is not None else packed * self.rows
 
     def skipped(self):
@@ -445,7 +413,17 @@ cdef class Batch:
         return bytes(flags)
 
 
-cdef Py_ssize_t column_of(object name, list columns, Py_ssize_t likely) except -1:
+def tabulate(rows):
+    """The resource names and the matrix of mappings in base units."""
+    rows = as_rows(rows, "rows")
+    cdef Batch batch = Batch.__new__(Batch, len(rows))
+    names, cells = batch.amounts(rows, True)
+    for row, error in batch.errors.items():
+        raise InvalidInputError(f"row {row}: {error}")
+    return tuple(names), ndarray((batch.rows, len(names)), int64, cells)
+
+
+cdef inline Py_ssize_t column_of(object name, list columns, Py_ssize_t likely) except -1:
     if likely < len(columns) and (columns[likely] is name or columns[likely] == name):
         return likely
     if name in columns:
@@ -458,18 +436,18 @@ cdef Py_ssize_t column_of(object name, list columns, Py_ssize_t likely) except -
 
 
 cdef int read_amounts(
-    object amounts, Py_ssize_t row, list columns, vector[int64_t]& entries, bint base_units, frozenset devices
+    object amounts, Py_ssize_t row, list columns, vector[Cell]& entries, bint base_units, frozenset devices
 ) except -1:
     cdef Py_ssize_t position = -1
+    cdef int64_t amount
     if type(amounts) is not dict:
         amounts = dict(items_of(amounts, "resources"))
     for name, value in (<dict>amounts).items():
         if type(value) is not int and not base_units and (devices is None or name in devices):
             name, value = share(name, value, devices is not None, amounts)
         position = column_of(name, columns, position + 1)
-        entries.push_back(row)
-        entries.push_back(position)
-        entries.push_back(whole_number(value, name, INT64_MIN, INT64_MAX) if base_units else quantity(name, value))
+        amount = whole_number(value, name, INT64_MIN, INT64_MAX) if base_units else quantity(name, value)
+        entries.push_back(Cell(row, position, amount))
     return 0
 
 

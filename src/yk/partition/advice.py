@@ -1,16 +1,17 @@
 """Asking why, and what if."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 
 from yk._codec.constraints import pack_traits
 from yk._codec.refusals import error_for
 from yk._codec.wording import Advice, delay
-from yk._core._records import Batch, as_rows, check_name, check_number, pack_names
+from yk._core._records import Batch, as_rows, check_name, check_number, check_submitter, pack_names
 from yk._text import counted
 from yk.advice import Change, DryRun, Explanation, Obstacle, ObstacleKind
 from yk.constraints import Constraints, TaskLabels
 from yk.errors import ApplicationRejectedError, InvalidInputError
-from yk.partition.applications import MAX_GANG, check_levels, check_submitter
+from yk.partition.applications import MAX_GANG, check_levels
 from yk.partition.asks import ASK_DEFAULTS, ASK_NUMBERS, NodeSelector
 from yk.partition.base import Each, PartitionBase
 from yk.records import AskState
@@ -71,7 +72,9 @@ class AdviceCalls(PartitionBase):
         if count is None:
             count = 1 if isinstance(resources, Mapping) else len(resources)
         batch = Batch(check_number(count, "count", 1, MAX_GANG), False, self._devices)
-        texts, resource_names, amounts, numbers = batch.asks("the job", "a task", ASK_DEFAULTS | locals(), ASK_NUMBERS)
+        options = itemgetter(*ASK_NUMBERS.names)(ASK_DEFAULTS | locals())
+        places = None, None, None, node_selector
+        texts, resource_names, amounts, numbers = batch.asks("the job", "a task", resources, places, ASK_NUMBERS, options)
         traits, rules = pack_traits(batch, labels, constraints)
         for row, error in batch.errors.items():
             raise InvalidInputError(f"task {row}: {error}")

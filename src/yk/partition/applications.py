@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from yk._codec.refusals import Status, error_for
-from yk._core._records import Batch, as_rows, check_name, check_number, pack_names
+from yk._core._records import Batch, check_name, check_number, check_submitter, pack_names
 from yk.admission import GroupLookup
 from yk.admission.model import LastingPlacement
 from yk.clock import MAX_TIME_NS, to_ns
@@ -15,7 +15,7 @@ from yk.resources import Resources
 MAX_GANG = 100_000
 _DEFAULT_TIMEOUT_S = 900
 _DEFAULT_TIMEOUT_NS = to_ns(_DEFAULT_TIMEOUT_S, "")
-_NO_TAGS: Mapping[str, str] = {}
+_NO_LEVELS = "", ""
 _REASON_KEPT = 4096  # characters of a rejection
 _SUBMITTERS_KEPT = 10_000
 # The last arguments of the engine's `add_application`.
@@ -57,8 +57,11 @@ class ApplicationCalls(PartitionBase):
         minimum = check_number(min_members, "min_members", 0, MAX_GANG)
         if minimum and gang:
             raise InvalidInputError("a gang has either placeholder_ask or min_members, not both")
-        levels = check_levels(required_topology, preferred_topology)
-        timeout_ns = _timeout_ns(placeholder_timeout_s)
+        levels, timeout_ns = _NO_LEVELS, _DEFAULT_TIMEOUT_NS
+        if required_topology is not None or preferred_topology is not None:
+            levels = check_levels(required_topology, preferred_topology)
+        if placeholder_timeout_s is not _DEFAULT_TIMEOUT_S:  # zero asks for the default too, as in YuniKorn
+            timeout_ns = to_ns(placeholder_timeout_s, "placeholder_timeout_s") or _DEFAULT_TIMEOUT_NS
         created = NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS)
         if looked_up is not None:
             _check_lookup(looked_up)
@@ -122,22 +125,6 @@ class ApplicationCalls(PartitionBase):
         return not self._engine.remove_application(self._now_ns(), check_name(name, "an application's name"))
 
 
-def check_submitter(
-    queue: object, user: object, groups: object, tags: object
-) -> tuple[Sequence[str], Mapping[str, str]]:
-    """The groups and the tags, if all four are well formed."""
-    check_name(user, "a user's name", True)
-    if queue is not None:
-        check_name(queue, "a queue's name", True)
-    if names := as_rows(groups, "groups"):
-        pack_names(names, "a group's name")
-    if tags is None:
-        return names, _NO_TAGS
-    if not isinstance(tags, Mapping) or not all(isinstance(text, str) for tag in tags.items() for text in tag):
-        raise InvalidInputError("tags must be a mapping of strings to strings")
-    return names, tags
-
-
 def check_levels(required: object, preferred: object) -> tuple[str, str]:
     return (
         "" if required is None else check_name(required, "required_topology"),
@@ -159,13 +146,6 @@ def _base_units(resources: Resources, devices: frozenset[str]) -> dict[str, int]
     if batch.errors:
         raise InvalidInputError(f"placeholder_ask: {batch.errors[0]}")
     return {name: amount for name, amount in zip(names, memoryview(cells).cast("q"), strict=True) if amount}
-
-
-def _timeout_ns(seconds: float) -> int:
-    if seconds is _DEFAULT_TIMEOUT_S:
-        return _DEFAULT_TIMEOUT_NS
-    # Zero asks for the default, as in YuniKorn.
-    return to_ns(seconds, "placeholder_timeout_s") or _DEFAULT_TIMEOUT_NS
 
 
 def _printable(text: str) -> str:

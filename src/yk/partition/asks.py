@@ -1,7 +1,7 @@
 """Asks, from their arrival to their release."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from yk._codec.constraints import pack_traits
 from yk._codec.devices import HeldDevices, pack_devices
@@ -65,7 +65,9 @@ class AskCalls(PartitionBase):
         Raises `NotFoundError` for an unknown application or `node`, and `AlreadyExistsError` for a key whose release
         has yet to be confirmed.
         """
-        if refusals := self._put_asks(Batch(1, True, self._devices), app, key, locals()):
+        places, batch = (node, required_node, task_group, node_selector), Batch(1, True, self._devices)
+        numbers = priority, placeholder, originator, preemptible, may_preempt, created_ns, estimate_s
+        if refusals := self._put_asks(batch, app, key, resources, places, numbers, labels, constraints, devices):
             raise refusals[0].error
 
     def add_asks(
@@ -91,21 +93,33 @@ class AskCalls(PartitionBase):
     ) -> list[Refusal]:
         """`add_ask` for each key, in order. Returns the rows refused; the rest are added."""
         keys = as_rows(keys, "keys")
-        return self._put_asks(Batch(len(keys), False, self._devices), app, keys, locals())
+        places, batch = (node, required_node, task_group, node_selector), Batch(len(keys), False, self._devices)
+        numbers = priority, placeholder, originator, preemptible, may_preempt, created_ns, estimate_s
+        return self._put_asks(batch, app, keys, resources, places, numbers, labels, constraints, devices)
 
-    def _put_asks(self, batch: Batch, app: object, keys: object, arguments: dict[str, Any]) -> list[Refusal]:
-        texts, names, amounts, numbers = batch.asks(app, keys, arguments, ASK_NUMBERS)
-        labels, constraints, devices = arguments["labels"], arguments["constraints"], arguments["devices"]
+    def _put_asks(
+        self,
+        batch: Batch,
+        app: object,
+        keys: object,
+        resources: object,
+        places: tuple[object, ...],
+        numbers: tuple[object, ...],
+        labels: object,
+        constraints: object,
+        devices: object,
+    ) -> list[Refusal]:
+        texts, names, amounts, cells = batch.asks(app, keys, resources, places, ASK_NUMBERS, numbers)
         rules: Sequence[str] = ()
         if labels is None and constraints is None and devices is None:
             texts += _NO_TRAITS
         else:
             traits, rules = pack_traits(batch, labels, constraints)
             texts += (*traits, pack_devices(batch, devices))
-        statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts, rules, names, amounts, numbers)
+        statuses = self._engine.put_asks(self._now_ns(), batch.skipped(), texts, rules, names, amounts, cells)
         if not statuses and not batch.errors:
             return []
-        return refusals_of(batch, statuses, app=app, key=keys, node=arguments["node"])
+        return refusals_of(batch, statuses, app=app, key=keys, node=places[0])
 
     def constrain(
         self, app: str | None, key: str, *, labels: TaskLabels | None = None, constraints: Constraints | None = None
@@ -138,7 +152,7 @@ class AskCalls(PartitionBase):
 
     def _release(self, app: object, keys: object, failed: object) -> list[Refusal]:
         batch, keys, texts = _pack_keys(app, keys)
-        flags = b"" if failed is False else batch.numbers(_FAILED, {"failed": failed})
+        flags = b"" if failed is False else batch.numbers(_FAILED, (failed,))
         return refusals_of(
             batch, self._engine.release(self._now_ns(), batch.skipped(), texts, flags), app=app, key=keys
         )

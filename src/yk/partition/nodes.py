@@ -35,7 +35,7 @@ class NodeCalls(PartitionBase):
         batch = Batch(len(names), False, self._devices)
         texts = (batch.texts(names, "a node's name"), batch.labels(labels))
         amounts = batch.amounts(capacity)
-        numbers = batch.numbers(_NODE_NUMBERS, {"drained": drained})
+        numbers = batch.numbers(_NODE_NUMBERS, (drained,))
         statuses = self._engine.add_nodes(self._now_ns(), batch.skipped(), texts, *amounts, numbers)
         return refusals_of(batch, statuses, node=names)
 

@@ -15,7 +15,8 @@ from msgspec.structs import fields as struct_fields
 
 import yk
 from yk import Partition
-from yk._core._records import Batch, SlotReader
+from yk._core._lines import LineReader
+from yk._core._records import Batch
 from yk.replay.fields import REQUIRED, BatchFields, Field, encodable, field_for, for_each_row
 from yk.replay.format import UNSET, Confirm, Line, Refused, Release, op_of
 
@@ -52,15 +53,15 @@ class Command:
         parameters = [each for each in inspect.signature(call).parameters.values() if each.name not in self._unmapped]
         self._fields = {each.name: field_for(each, self._field_name(each.name)) for each in parameters}
         self.kind = self._make_line(line) if isinstance(line, str) else line
-        self.op = op_of(self.kind)
+        self.op, self.has_resources = op_of(self.kind), hasattr(self.kind, "resources")
         self._positional = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
-        self._by_field = {field.name: (name, field) for name, field in self._fields.items()}
         # An option at its default is left out of the call; any other argument is always read.
         options = {
             each.name for each in parameters if each.kind is each.KEYWORD_ONLY and each.default is not each.empty
         }
-        defaults = {field.name: field.default if name in options else REQUIRED for name, field in self._fields.items()}
-        self._reader = SlotReader(self.kind, defaults)
+        read = [(name, field, field.default if name in options else REQUIRED) for name, field in self._fields.items()]
+        self._reader = LineReader(self.kind, read, len(self._positional))
+        self.batch_arguments = self._reader.batch_arguments
 
     @cached_property
     def subject_position(self) -> int:
@@ -144,27 +145,7 @@ class Command:
 
     def arguments(self, line: Any) -> Arguments:
         """For the single call that the line stands for."""
-        arguments: list[Any] = []
-        options = {}
-        for field_name, value in self._reader.fields(line).items():
-            name, field = self._by_field[field_name]
-            if len(arguments) < len(self._positional):
-                arguments.append(field.read(value) if field.read else value)
-            elif value is not None:
-                options[name] = field.read(value) if field.read else value
-        return arguments, options
-
-    def batch_arguments(self, run: Sequence[Line], resources: yk.ResourceTable | None) -> Arguments:
-        """For the batch call that the lines stand for, given their amounts as a table."""
-        arguments: list[Any] = []
-        options = {}
-        for field_name, column in self._reader.columns(list(run)).items():
-            if len(arguments) < len(self._positional):
-                arguments.append(resources if field_name == "resources" else column)
-            else:
-                name, field = self._by_field[field_name]
-                options[name] = field.read_column(column)
-        return arguments, options
+        return self._reader.arguments(line)
 
 
 class _AddApplication(Command):
@@ -181,7 +162,7 @@ class _AddApplication(Command):
         return line
 
     def arguments(self, line: Any) -> Arguments:
-        arguments, options = super().arguments(line)
+        arguments, options = self._reader.arguments(line)
         if line.resolved_groups is not None or line.resolver_failure is not None:
             options["looked_up"] = yk.GroupLookup(line.resolved_groups or (), line.resolver_failure)
         return arguments, options

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, compress, groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
 
 import yk
@@ -16,14 +16,15 @@ from yk.replay.format import ScenarioError
 Answer: TypeAlias = dict[str, Any]
 
 _MILLISECOND_NS = 1_000_000
-_HEADS = ("config", "checkpoint")
 _REFUSALS = (yk.ApplicationRejectedError, yk.AlreadyExistsError, yk.InvalidInputError, yk.NotFoundError)
+_from_base_units, _resources_of = yk.ResourceTable.from_base_units, attrgetter("resources")
 
 
 class Replayer:
     def __init__(self, make_scheduler: Callable[..., yk.Scheduler] = yk.Scheduler) -> None:
         self._make_scheduler = make_scheduler
         self._clock = yk.ManualClock()
+        self._line_time = 0
         self._scheduler: yk.Scheduler | None = None
         self._partition: yk.Partition  # where lines go, once there is a scheduler
         self._partitions: dict[str, yk.Partition] = {}  # those removed too, whose last releases may be asked for
@@ -52,24 +53,23 @@ class Replayer:
     def step(self, run: Sequence[lines.Line]) -> bool:
         """`apply` without the wording: True after a `schedule` line, whose `answer` must then be taken."""
         first = run[0]
-        self._move_clock(first.t * _MILLISECOND_NS)
-        op = lines.op_of(type(first))
-        if (self._scheduler is None and op not in _HEADS) or (self._checkpoint and op != "checkpoint"):
-            raise ScenarioError("a whole configuration or checkpoint must come first")
-        if isinstance(first, lines.Schedule):
+        if first.t != self._line_time:
+            self._line_time = first.t
+            self._move_clock(first.t * _MILLISECOND_NS)
+        if self._scheduler is None or self._checkpoint:
+            if not isinstance(first, lines.Checkpoint if self._checkpoint else (lines.Checkpoint, lines.LoadConfig)):
+                raise ScenarioError("a whole configuration or checkpoint must come first")
+        if type(first) is lines.Schedule:
             self._note(self._partition.schedule(max_steps=first.max_steps))
             self._reservations, self._queues = self._partition.reservations(), self._partition.queues()
             return True
-        if op in _BY_RUN:
-            _BY_RUN[op](self, run)
-        elif op in _BY_LINE:
-            for line in run:
-                _BY_LINE[op](self, line)
-        elif (command := BY_OP[op]).batch:
-            self._call_batch(command, run)
-        else:
-            self._call_each(command, run)
+        apply, how = _STEPS[type(first)]
+        apply(self, how, run)
         return False
+
+    def _apply_each(self, apply: Callable[["Replayer", Any], None], run: Sequence[lines.Line]) -> None:
+        for line in run:
+            apply(self, line)
 
     def _move_clock(self, time_ns: int) -> None:
         if time_ns > self._clock.now_ns():  # a `clock` line may have taken it past the whole millisecond
@@ -183,7 +183,12 @@ class Replayer:
                     self._returned[command.answer][getattr(line, command.subject)] = result
 
     def _call_batch(self, command: Command, run: Sequence[lines.Line]) -> None:
-        run, table = self._tabulate(command, run) if hasattr(run[0], "resources") else (run, None)
+        run, table = run if type(run) is list else list(run), None
+        if command.has_resources:
+            try:
+                table = _from_base_units(list(map(_resources_of, run)))
+            except yk.InvalidInputError:
+                run, table = self._tabulate_usable(command, run)
         arguments, options = command.batch_arguments(run, table)
         for refusal in getattr(self._partition, command.batch)(*arguments, **options):
             self._reject(command, run[refusal.row], refusal.error)
@@ -194,23 +199,19 @@ class Replayer:
                 (f"{command.about}:{getattr(line, command.subject)}", str(error).removeprefix("row 0: "))
             )
 
-    def _tabulate(self, command: Command, run: Sequence[Any]) -> tuple[Sequence[Any], yk.ResourceTable]:
+    def _tabulate_usable(self, command: Command, run: Sequence[Any]) -> tuple[list[Any], yk.ResourceTable]:
         """The lines whose amounts can go in a table, and that table. The others are rejected."""
-        try:
-            return run, yk.ResourceTable.from_base_units([line.resources for line in run])
-        except yk.InvalidInputError:
-            pass
         usable: list[Any] = []
         names: dict[str, int] = {}
         for line in run:
             try:
-                yk.ResourceTable.from_base_units([names | line.resources])
+                _from_base_units([names | line.resources])
             except yk.InvalidInputError as error:
                 self._reject(command, line, error)
             else:
                 names |= line.resources
                 usable.append(line)
-        return usable, yk.ResourceTable.from_base_units([line.resources for line in usable])
+        return usable, _from_base_units([line.resources for line in usable])
 
     def _remove_app(self, line: Any) -> None:
         with suppress(yk.InvalidInputError):
@@ -218,7 +219,7 @@ class Replayer:
         self._collect()
         self._states.pop(line.app, None)
 
-    def _release(self, run: Sequence[lines.Release]) -> None:
+    def _release(self, _: None, run: Sequence[lines.Release]) -> None:
         apps, keys = [line.app or "" for line in run], [line.key or "" for line in run]
         failures = [line.failed for line in run]
         if all(apps) and all(keys):
@@ -233,7 +234,7 @@ class Replayer:
                 else:
                     self._partition.release_foreign(key)
 
-    def _confirm(self, run: Sequence[lines.Confirm]) -> None:
+    def _confirm(self, _: None, run: Sequence[lines.Confirm]) -> None:
         unconfirmed = self._unconfirmed[self._partition.name]
         for names_a_key, group in groupby(run, lambda line: line.key is not None):
             if names_a_key:
@@ -242,7 +243,7 @@ class Replayer:
                     unconfirmed.pop(row, None)
                 self._confirm_rows(rows)
                 continue
-            for _ in group:
+            for _line in group:
                 self._collect()
                 self._confirm_rows(sorted(unconfirmed, key=itemgetter(0)))
                 unconfirmed.clear()
@@ -251,15 +252,17 @@ class Replayer:
         self._partition.confirm_many([app for _, app in rows], [key for key, _ in rows])
 
 
-# The lines that are not just one call of `COMMANDS`.
-_BY_RUN: dict[str, Callable[[Replayer, Any], None]] = {"release": Replayer._release, "confirm": Replayer._confirm}
-_BY_LINE: dict[str, Callable[[Replayer, Any], None]] = {
-    "config": Replayer._load_config,
-    "remove_app": Replayer._remove_app,
-    "checkpoint": Replayer._restore,
-    "clock": Replayer._set_clock,
-    "partition": Replayer._use_partition,
-    "refused": Replayer._note_refusal,
+# What applies a run of each kind of line, and the argument that it gets before the run.
+_STEPS: dict[type[lines.Line], tuple[Callable[[Replayer, Any, Any], None], object]] = {
+    **{each.kind: (Replayer._call_batch if each.batch else Replayer._call_each, each) for each in BY_OP.values()},
+    lines.Release: (Replayer._release, None),
+    lines.Confirm: (Replayer._confirm, None),
+    lines.LoadConfig: (Replayer._apply_each, Replayer._load_config),
+    BY_OP["remove_app"].kind: (Replayer._apply_each, Replayer._remove_app),
+    lines.Checkpoint: (Replayer._apply_each, Replayer._restore),
+    lines.SetClock: (Replayer._apply_each, Replayer._set_clock),
+    lines.UsePartition: (Replayer._apply_each, Replayer._use_partition),
+    lines.Refused: (Replayer._apply_each, Replayer._note_refusal),
 }
 
 

@@ -1,5 +1,6 @@
 // Applies batches that _records.pyx has packed, row by row.
 #include "packed.hpp"
+#include "queueing/ranking.hpp"
 
 namespace yk::bindings {
 
@@ -15,6 +16,7 @@ Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std
                     Apply apply) {
     TextColumns<N> columns(packed);
     const auto work = [&](Engine& engine) {
+        const RankingBatch ranking(engine.ledger().state);
         Refusals refusals;
         for (size_t row = 0; row < skipped.size(); ++row) {
             const auto texts = columns.next();

@@ -23,20 +23,24 @@ class TextColumn {
     bool repeats_;
 };
 
-// A packed int64 matrix with a row for each row of the batch.
+// A packed int64 matrix with a row for each row of the batch, or one for them all.
 class NumberColumns {
   public:
-    NumberColumns(std::string_view packed, size_t rows, size_t width) : packed_(packed), width_(width) {
-        if (packed.size() != rows * width * sizeof(int64_t))
-            throw py::value_error("a packed matrix has the wrong size");
+    NumberColumns(std::string_view packed, size_t rows, size_t width)
+        : packed_(packed),
+          width_(width),
+          stride_(packed.size() == width * sizeof(int64_t) ? 0 : width * sizeof(int64_t)) {
+        if (stride_ && packed.size() != rows * stride_) throw py::value_error("a packed matrix has the wrong size");
     }
+
     void read(size_t row, int64_t* cells) const {
-        if (width_) std::memcpy(cells, packed_.data() + row * width_ * sizeof(int64_t), width_ * sizeof(int64_t));
+        for (size_t i = 0; i < width_; ++i)
+            std::memcpy(cells + i, &packed_[row * stride_ + i * sizeof(int64_t)], sizeof(int64_t));
     }
 
   private:
     std::string_view packed_;
-    size_t width_;
+    size_t width_, stride_;
 };
 
 class AmountColumns {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <span>
 #include <utility>
@@ -135,6 +136,16 @@ inline void add(MutableRow total, Row part, int sign = kCharge) {
     }
 }
 
+// For a row or two, these beat the calls of memmove and memset that the standard ones become.
+inline void copy(Row from, MutableRow to) {
+    for (size_t r = 0; r < from.size(); r += kLanes) std::memcpy(&to[r], &from[r], kLanes * sizeof(int64_t));
+}
+inline void clear(MutableRow row) {
+    static constexpr int64_t kZeros[kLanes] = {};
+    copy(kZeros, row);
+    if (row.size() > kLanes) std::ranges::fill(row, 0);
+}
+
 inline void subtract(MutableRow total, Row part) { add(total, part, kRefund); }
 
 inline void lower_to(MutableRow least, Row row) {
@@ -170,6 +181,14 @@ inline bool names_any_of(const Limit& limit, Row resources) {
 }
 
 inline std::vector<int64_t> cells(Row row) { return {row.begin(), row.end()}; }
+
+inline bool are_equal(Row left, Row right) {
+    int64_t differences = left.size() != right.size();
+    for (size_t r = 0; r < left.size() && !differences; r += kLanes) {
+        for (size_t i = r; i < r + kLanes; ++i) differences |= left[i] ^ right[i];
+    }
+    return !differences;
+}
 
 inline bool is_zero(Row row) {
     return std::ranges::all_of(row, [](int64_t cell) { return cell == 0; });

@@ -30,7 +30,7 @@ class Buffer {
     void push_back(T value) { *extend(1) = value; }
 
     // Room for `count` more, not yet set.
-    T* extend(size_t count) {
+    [[gnu::always_inline]] T* extend(size_t count) {
         // Fourfold, since pages that are never touched cost nothing and each move touches new ones.
         if (size_ + count > capacity_) move_to(4 * (size_ + count) + 8);
         if (size_ + kAhead < capacity_) prefetch(data_ + size_ + kAhead);
@@ -43,8 +43,9 @@ class Buffer {
     [[gnu::noinline, gnu::cold]] void move_to(size_t capacity) {
         Buffer grown;
         grown.data_ = static_cast<T*>(allocate_pages(capacity * sizeof(T)));
-        grown.capacity_ = capacity;
-        if (size_) std::memcpy(grown.extend(size_), data_, size_ * sizeof(T));
+        grown.capacity_ = whole_pages(capacity * sizeof(T)) / sizeof(T);
+        if (size_) std::memcpy(grown.data_, data_, size_ * sizeof(T));
+        grown.size_ = size_;
         swap(grown);
     }
     void swap(Buffer& other) {

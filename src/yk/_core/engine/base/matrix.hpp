@@ -21,21 +21,21 @@ class Matrix {
     const std::shared_ptr<int64_t>& block() const { return block_; }
 
     void include(size_t row) {
-        if (row >= capacity_) reallocate(2 * row, width_);
-        for (; rows_ <= row; ++rows_) std::ranges::fill((*this)[rows_], 0);
+        if (row >= capacity_) reallocate(4 * row, width_);
+        for (; rows_ <= row; ++rows_) clear((*this)[rows_]);
     }
     void remap(const ColumnMap& columns) { reallocate(capacity_, columns.size(), &columns); }
 
   private:
-    void reallocate(size_t capacity, size_t width, const ColumnMap* columns = nullptr) {
-        const size_t bytes = capacity * width * sizeof(int64_t);
+    [[gnu::noinline]] void reallocate(size_t capacity, size_t width, const ColumnMap* columns = nullptr) {
+        const size_t bytes = whole_pages(capacity * width * sizeof(int64_t));
         std::shared_ptr<int64_t> grown(static_cast<int64_t*>(allocate_pages(bytes)),
                                        [bytes](int64_t* block) { free_pages(block, bytes); });
         if (!columns) std::copy_n(block_.get(), rows_ * width, grown.get());
         for (size_t row = 0; columns && row < rows_; ++row)
             copy_columns<int64_t>((*this)[row], *columns, grown.get() + row * width);
         block_ = std::move(grown);
-        capacity_ = capacity;
+        capacity_ = bytes / (width * sizeof(int64_t));
         width_ = width;
     }
 

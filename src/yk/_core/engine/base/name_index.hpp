@@ -77,13 +77,18 @@ template <class T>
 class NamedPool : public Pool<T> {
   public:
     T* find(std::string_view name) const {
-        return names_.find(*this, hash_name(name), [&](const T& item) { return item.name == name; });
+        if (latest_ && latest_->name == name) return latest_;
+        return latest_ = names_.find(*this, hash_name(name), [&](const T& item) { return item.name == name; });
     }
     void list(const T& item) { names_.insert(hash_name(item.name), item.slot); }
-    void unlist(const T& item) { names_.erase(hash_name(item.name), item.slot); }
+    void unlist(const T& item) {
+        names_.erase(hash_name(item.name), item.slot);
+        latest_ = nullptr;
+    }
 
   private:
     NameIndex names_;
+    mutable T* latest_ = nullptr;  // the rows of a batch mostly name the same
 };
 
 }  // namespace yk

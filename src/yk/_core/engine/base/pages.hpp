@@ -1,5 +1,5 @@
 // Memory for the large tables. Asks are visited far apart, so on small pages much of the time goes on page faults and
-// address translation; blocks of 2 MiB or more ask for huge pages.
+// address translation; large blocks ask for huge pages.
 #pragma once
 
 #include <sys/mman.h>
@@ -14,17 +14,25 @@ namespace yk {
 
 inline constexpr size_t kHugePage = 2 << 20, kCacheLine = 64;
 
+// From here on, clearing a whole huge page takes less time than faulting in the small ones.
+inline constexpr size_t kLargeBlock = kHugePage / 4;
+
+// How much a block of this size has room for.
+inline size_t whole_pages(size_t bytes) {
+    return bytes < kLargeBlock ? bytes : (bytes + kHugePage - 1) / kHugePage * kHugePage;
+}
+
 inline void* allocate_pages(size_t bytes) {
-    if (bytes < kHugePage) return ::operator new(bytes);
-    void* block = std::aligned_alloc(kHugePage, (bytes + kHugePage - 1) / kHugePage * kHugePage);
+    if (bytes < kLargeBlock) return ::operator new(bytes);
+    void* block = std::aligned_alloc(kHugePage, whole_pages(bytes));
     if (!block) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // only advice: a refusal changes nothing
+    madvise(block, whole_pages(bytes), MADV_HUGEPAGE);  // only advice: a refusal changes nothing
 #endif
     return block;
 }
 
-inline void free_pages(void* block, size_t bytes) { bytes < kHugePage ? ::operator delete(block) : std::free(block); }
+inline void free_pages(void* block, size_t bytes) { bytes < kLargeBlock ? ::operator delete(block) : std::free(block); }
 
 template <class T>
 struct PageAllocator {

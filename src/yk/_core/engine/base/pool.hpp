@@ -68,11 +68,11 @@ class Pool {
         uint64_t next_event;
     };
 
-    // Slabs double until they are a huge page each.
+    // Slabs double at first, and are then a huge page each.
     void add_slab() {
         constexpr size_t kChunkBytes = kChunk * sizeof(T);
         const size_t wanted = std::max<size_t>(chunks_.size(), 1) * kChunkBytes + kCacheLine;
-        size_t bytes = wanted > kHugePage / 2 ? kHugePage : wanted;
+        size_t bytes = wanted > kLargeBlock / 4 ? kHugePage : wanted;
         void* start = slabs_.emplace_back(allocate_pages(bytes), bytes).first;
         std::align(kCacheLine, kChunkBytes, start, bytes);
         for (size_t i = 0; i < bytes / kChunkBytes; ++i) chunks_.push_back(static_cast<T*>(start) + i * kChunk);

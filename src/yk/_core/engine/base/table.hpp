@@ -14,7 +14,7 @@ namespace yk {
 
 struct Texts {
     void reserve(size_t rows) { bytes.reserve(16 * rows); }
-    void push_back(std::string_view text) {
+    [[gnu::always_inline]] void push_back(std::string_view text) {
         char* out = bytes.extend(text.size() + 1);
         const size_t size = text.size();
         // Most names are this short, and two overlapping moves beat a call of memcpy.
@@ -26,6 +26,8 @@ struct Texts {
             copy_ends.operator()<8>();
         } else if (size > 16 && size <= 32) {
             copy_ends.operator()<16>();
+        } else if (size >= 4 && size < 8) {
+            copy_ends.operator()<4>();
         } else if (size) {
             std::memcpy(out, text.data(), size);
         }

@@ -43,19 +43,19 @@ void occupy_as_reported(Ledger& ledger, Ask& ask, Node& node, const DeviceSet& h
 
 }  // namespace
 
-Ask& create_ask(Ledger& ledger, App* app, const AskRequest& request, Row size) {
+Ask& create_ask(Ledger& ledger, App* app, const AskRequest& request, Row size, uint32_t key_hash) {
     State& state = ledger.state;
     Ask& ask = state.asks.acquire(state.events.oldest_id());
     ask.app = app;
-    ask.key = request.key;
+    ask.key.append(request.key);
     ask.arrival = state.arrivals++;
     ledger.placer.shapes.admit(ask, request, size);
     if (ask.created == kLongAgo) ask.created = state.now;
     if (!request.task_group.empty()) join_group(ask, request.task_group);
     state.asks.sizes.include(ask.slot);
-    std::ranges::copy(size, state.asks.sizes[ask.slot].begin());
+    copy(size, state.asks.sizes[ask.slot]);
     add(state.asks.total, size);
-    state.asks.keys.insert(AskTable::hash_key(app, ask.key), ask.slot);
+    state.asks.keys.insert(ask.key_hash = key_hash, ask.slot);
     if (app) app->asks.push_back(ask);
     return ask;
 }
@@ -69,8 +69,8 @@ void destroy(Ledger& ledger, Ask& ask) {
     subtract(state.asks.total, ask.size());
     ledger.placer.shapes.drop(ask);
     if (ask.app) ask.app->asks.erase(ask);
-    state.asks.keys.erase(AskTable::hash_key(ask.app, ask.key), ask.slot);
-    std::ranges::fill(state.asks.sizes[ask.slot], 0);
+    state.asks.keys.erase(ask.key_hash, ask.slot);
+    clear(state.asks.sizes[ask.slot]);
     state.asks.retire(ask, state.events.next_id());
 }
 
@@ -78,12 +78,13 @@ Status put_ask(Ledger& ledger, const AskRequest& request) {
     State& state = ledger.state;
     App* app = state.apps.find(request.app);
     if (!app) return Status::kUnknownApplication;
+    const uint32_t key_hash = AskTable::hash_key(app, request.key);
     Node* node = request.node.empty() ? nullptr : state.nodes.find(request.node);
     if (!node && !request.node.empty()) return Status::kUnknownNode;
     if (request.options.placeholder && request.task_group.empty()) return Status::kPlaceholderWithoutGroup;
     if (request.options.placeholder && app->min_members) return Status::kPlaceholderInWholeGang;
     if (is_zero(request.size.values)) return Status::kEmptyAsk;
-    Ask* ask = state.asks.find(app, request.key);
+    Ask* ask = state.asks.find(app, request.key, key_hash);
     // It would end with the confirmation, and the caller would wait for it for ever.
     if (ask && !node && ask->state == AskState::kReleasing) return Status::kStillReleasing;
     DeviceSet held;
@@ -100,7 +101,7 @@ Status put_ask(Ledger& ledger, const AskRequest& request) {
         occupy_as_reported(ledger, *ask, *node, held);
         start(ledger, *ask, Start::kRecovered);
     } else {
-        ask = &create_ask(ledger, app, request, size);
+        ask = &create_ask(ledger, app, request, size, key_hash);
         if (state.policy.least_waste) learn_size(state, size);
         if (ask->placeholder) record_placeholder(*ask, &PlaceholderRecord::asked);
         note_creation_time(*app, ask->created);
@@ -138,7 +139,7 @@ Status put_foreign(Ledger& ledger, const AskRequest& request) {
         return Status::kOk;
     }
     if (ask) release(ledger, *ask, false);
-    ask = &create_ask(ledger, nullptr, request, size);
+    ask = &create_ask(ledger, nullptr, request, size, AskTable::hash_key(nullptr, request.key));
     ledger.move_to(*ask, AskState::kForeign);
     occupy_as_reported(ledger, *ask, *node, held);
     state.events.record({Subject::kNode, Change::kAdd, Detail::kNodeAlloc, &node->name, &ask->key}, size);

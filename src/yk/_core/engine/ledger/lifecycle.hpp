@@ -71,7 +71,7 @@ void on_state_timer(Ledger& ledger, App& app);
 Status put_ask(Ledger& ledger, const AskRequest& request);
 Status put_foreign(Ledger& ledger, const AskRequest& request);
 void constrain(Ledger& ledger, Ask& ask, const Traits& traits);
-Ask& create_ask(Ledger& ledger, App* app, const AskRequest& request, Row size);
+Ask& create_ask(Ledger& ledger, App* app, const AskRequest& request, Row size, uint32_t key_hash);
 void destroy(Ledger& ledger, Ask& ask);
 void place(Ledger& ledger, const Placement& placement);
 inline void place(Ledger& ledger, Ask& ask, Node& node) { place(ledger, ledger.placer.on(ask, node)); }

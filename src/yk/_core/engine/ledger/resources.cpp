@@ -143,7 +143,7 @@ void add_resources(Ledger& ledger, const NamedAmounts& amounts, bool zeros_too) 
 }
 
 Amount to_amount(Ledger& ledger, const NamedAmounts& amounts) {
-    add_resources(ledger, amounts, false);
+    if (!ledger.state.resources.knows_all(amounts)) add_resources(ledger, amounts, false);
     return ledger.state.resources.known_part<Amount>(amounts);
 }
 

@@ -92,8 +92,8 @@ struct Restorer {
                 fits_under(size, Limit(state.width()), state.asks.total) && !state.resources.has_bad_share(size));
         const std::string required_node = in.next<std::string>(), task_group = in.next<std::string>(),
                           selector = in.packed();
-        Ask& ask =
-            *asks.emplace_back(&create_ask(ledger, app, {{}, key, {}, required_node, {}, selector, columns}, size));
+        Ask& ask = *asks.emplace_back(&create_ask(ledger, app, {{}, key, {}, required_node, {}, selector, columns},
+                                                  size, AskTable::hash_key(app, key)));
         const auto barred_nodes = in.next<Names>();
         ask_fields(in, ask);
         ledger.placer.shapes.reshape(ask, [&](ShapeKey& shape) { shape.barred_nodes = barred_nodes; });

@@ -15,11 +15,16 @@ uint64_t ordered_bits(double score) {
     return bits >> 63 ? ~bits : bits | uint64_t{1} << 63;
 }
 
-// How many entries, gaps included, rank at or before `rank`. Free of branches, which it would mispredict.
+Rank rank_of(const Node& node) { return make_rank(ordered_bits(node.score), node.name_rank); }
+
+// How many entries, gaps included, rank at or before `rank`. Free of branches, which it would mispredict,
+// and in two rounds, whose loads wait for no others.
 unsigned count_up_to(const NodeBlock& block, Rank rank) {
-    unsigned count = 0;
-    for (unsigned step = kBlockSize / 2; step > 0; step /= 2) count += step * (block.ranks[count + step - 1] <= rank);
-    return count + (block.ranks[count] <= rank);
+    constexpr unsigned kGroup = 4;
+    unsigned groups = 0, rest = 0;
+    for (unsigned i = kGroup; i < kBlockSize; i += kGroup) groups += block.ranks[i - 1] <= rank;
+    for (unsigned i = 0; i < kGroup; ++i) rest += block.ranks[groups * kGroup + i] <= rank;
+    return groups * kGroup + rest;
 }
 
 unsigned position_in_parent(const NodeBlock& block) {
@@ -48,11 +53,41 @@ void NodeIndex::refresh() {
     reset();
     const uint64_t step = UINT64_MAX / (nodes_.by_name.size() + 2);
     uint64_t name_rank = 0;
-    for (const auto& [_, node] : nodes_.by_name) {
+    std::vector<Entry> entries;
+    entries.reserve(nodes_.by_name.size());
+    for (Node* node : nodes_.all()) {
         node->name_rank = name_rank += step;
         node->block = nullptr;
-        update(*node);
+        if (node->open()) entries.emplace_back(node->rank = rank_of(*node), node);
     }
+    if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
+    ++insertions_;
+    if (!entries.empty()) spare_blocks_.push_back(root_);
+    for (bool is_leaf = true; entries.size() > size_t{!is_leaf}; is_leaf = false)
+        entries = fill_blocks(entries, is_leaf);
+    if (!entries.empty()) root_ = static_cast<NodeBlock*>(entries[0].second);
+}
+
+// Makes one level of the tree, with room to spare, and returns the entries of the next.
+std::vector<NodeIndex::Entry> NodeIndex::fill_blocks(const std::vector<Entry>& entries, bool is_leaf) {
+    constexpr unsigned kFilled = kBlockSize * 3 / 4;
+    std::vector<Entry> above;
+    for (size_t n = 0; n < entries.size(); ++n) {
+        const auto [rank, item] = entries[n];
+        const unsigned i = n % kFilled;
+        if (i == 0) above.emplace_back(rank, &new_block(is_leaf));
+        NodeBlock& block = *static_cast<NodeBlock*>(above.back().second);
+        block.live |= 1u << i;
+        block.ranks[i] = rank;
+        block.items[i] = item;
+        (is_leaf ? block.node(i).block : block.child(i).parent) = &block;
+        const Cells room = is_leaf ? columns_of(block.node(i)) : largest_room(block.child(i));
+        for (size_t r = 0; r < columns_; ++r) block.column(r)[i] = room[r];
+        if (is_leaf) continue;
+        block.changed[i] = insertions_;
+        block.selector_bits[i] = selector_bits_of(block.child(i));
+    }
+    return above;
 }
 
 // Ties go by name, and comparing numbers is much quicker. A new name takes a number between its neighbours'.
@@ -93,7 +128,7 @@ void NodeIndex::update_nodes_of(const Hold& hold) {
     }
 }
 
-inline NodeIndex::Cells NodeIndex::columns_of(const Node& node) const {
+[[gnu::always_inline]] inline NodeIndex::Cells NodeIndex::columns_of(const Node& node) const {
     const size_t count = resources_.count();
     Rough* const room = node_cells_.data();
     const auto read = [&](Row amounts) { std::transform(amounts.begin(), amounts.begin() + count, room, rough); };
@@ -211,7 +246,7 @@ void NodeIndex::split(NodeBlock& block) {
 
 void NodeIndex::insert(Node& node) {
     const Cells room = columns_of(node);
-    const Rank rank = node.rank = make_rank(ordered_bits(node.score), node.name_rank);
+    const Rank rank = node.rank = rank_of(node);
     const uint64_t changed = ++insertions_;
     const size_t columns = columns_;
     for (;;) {
@@ -264,7 +299,7 @@ void NodeIndex::remove_block(NodeBlock& block) {
 }
 
 bool NodeIndex::contains(const Node& node) const {
-    if (node.rank != make_rank(ordered_bits(node.score), node.name_rank)) return false;
+    if (node.rank != rank_of(node)) return false;
     const Cells free = columns_of(node);
     for (NodeBlock* block = root_;;) {
         const unsigned i = count_up_to(*block, node.rank) - 1;

@@ -96,6 +96,8 @@ class NodeIndex {
     };
 
     void reset();
+    using Entry = std::pair<Rank, void*>;  // of a node or a block
+    std::vector<Entry> fill_blocks(const std::vector<Entry>& entries, bool is_leaf);
     using Cells = std::span<const Rough>;  // one for each column
     Cells columns_of(const Node& node) const;
     void update_nodes_of(const Hold& hold);

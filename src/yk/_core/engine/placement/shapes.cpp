@@ -86,7 +86,10 @@ void Shapes::intern(Ask& ask, ShapeKey& key) {
             if (key.needs_devices) shape->devices = device_needs(*shape, resources_);
         }
     }
-    const Shape& shape = *latest_;
+    adopt(ask, *latest_);
+}
+
+void Shapes::adopt(Ask& ask, const Shape& shape) {
     if (shape.users++ == 0) {
         unused_ -= shape.weight();
         // While it was unused, what it points at may have made way for something else.
@@ -104,10 +107,17 @@ void Shapes::intern(Ask& ask, ShapeKey& key) {
 
 void Shapes::admit(Ask& ask, const AskRequest& request, Row size) {
     static_cast<AskOptions&>(ask) = request.options;
-    reshape(ask, [&](ShapeKey& key) {
-        key.size.assign(size);
-        key.required_node = request.required_node;
-    });
+    const Shape*& sized = by_size_[hash_cells(size) % by_size_.size()];
+    const bool is_only_a_size = request.required_node.empty() && !(ask.app && ask.app->topology);
+    if (is_only_a_size && sized && are_equal(sized->size, size)) {
+        adopt(ask, *sized);
+    } else {
+        reshape(ask, [&](ShapeKey& key) {
+            key.size.assign(size);
+            key.required_node = request.required_node;
+        });
+        if (is_only_a_size) sized = ask.shape;
+    }
     if (!request.selector.empty() || !request.traits.empty()) constrain(ask, request.selector, request.traits);
 }
 
@@ -209,6 +219,7 @@ void Shapes::drop_unused() {
     std::erase_if(shapes_, [](const Shape& shape) { return shape.users == 0; });
     weight_ -= std::exchange(unused_, 0);
     latest_ = nullptr;
+    by_size_ = {};
 }
 
 }  // namespace yk

@@ -67,6 +67,7 @@ class Shapes {
 
     void drop_unused();
     void intern(Ask& ask, ShapeKey& key);
+    void adopt(Ask& ask, const Shape& shape);
     void leave(const Shape& shape) {
         if (--shape.users > 0) return;
         unused_ += shape.weight();
@@ -83,7 +84,8 @@ class Shapes {
     std::unordered_set<Shape, Hash, std::equal_to<>> shapes_;
     std::unordered_map<uint64_t, const Shape*> by_serial_;
     const Shape* latest_ = nullptr;
-    size_t weight_ = 0, unused_ = 0;  // of all shapes, and of those that no ask has
+    std::array<const Shape*, 256> by_size_{};  // recent ones that are nothing but a size
+    size_t weight_ = 0, unused_ = 0;           // of all shapes, and of those that no ask has
     uint64_t serials_ = 0;
 };
 

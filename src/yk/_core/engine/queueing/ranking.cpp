@@ -59,6 +59,10 @@ void note_gang(State& state, App& app) {
     app.queue->surpluses += has_surplus - std::exchange(app.has_surplus, has_surplus);
 }
 
+void rank_from(State& state, Queue* leaf) {
+    for (Queue* queue = leaf; queue && queue->parent; queue = queue->parent) rank(state, *queue);
+}
+
 void restand(State& state, PastUse& user) {
     user.changes = 0;
     const double standing = standing_of_user(state, user);
@@ -157,9 +161,19 @@ void rank_path(State& state, App& app) {
     constexpr uint32_t kMovesPerChange = 32;
     if (PastUse* user = app.user_use; user && ++user->changes * kMovesPerChange >= user->waiting.size())
         restand(state, *user);
-    for (Queue* queue = app.queue; queue->parent; queue = queue->parent) rank(state, *queue);
+    QueueTree& queues = state.queues;
+    if (Queue* leaf = queues.in_batch ? std::exchange(queues.unranked, app.queue) : app.queue; leaf != queues.unranked)
+        rank_from(state, leaf);
     if (app.min_members || app.queue->has_line() || app.topology) [[unlikely]]
         note_change(state, app);
+}
+
+// Where shares are by resource, a queue's measure depends on each ranking before.
+RankingBatch::RankingBatch(State& state) : state_(state) { state.queues.in_batch = !state.queues.by_resource; }
+
+RankingBatch::~RankingBatch() {
+    state_.queues.in_batch = false;
+    rank_from(state_, std::exchange(state_.queues.unranked, nullptr));
 }
 
 void refresh_past_use(State& state) {

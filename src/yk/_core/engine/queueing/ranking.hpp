@@ -23,6 +23,17 @@ void rank_last(Queue& queue);
 Rank rank_in(const State& state, const Queue& queue, int measure);
 // Call after any change to what the application holds or asks for.
 void rank_path(State& state, App& app);
+// While it lives, a run of changes in one leaf ranks the queues once, at its end. No order of queues may be walked.
+class RankingBatch {
+  public:
+    explicit RankingBatch(State& state);
+    RankingBatch(const RankingBatch&) = delete;
+    ~RankingBatch();
+
+  private:
+    State& state_;
+};
+
 // Shares depend on the size of the cluster, so any number of node changes cost one refresh.
 void refresh_shares(State& state);
 // At the start of each call of the loop: budgets run out and come back, and at each tick past use moves the orders.

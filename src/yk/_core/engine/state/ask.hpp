@@ -104,6 +104,7 @@ struct Ask : AskOptions {
     bool over_queue_quota = false, over_user_quota = false, found_no_victims = false;  // as last told in an event
     bool is_stuck = false;  // a victim that has not gone in time, and on whose room nobody counts any more
     uint8_t evictions = 0;  // how often others have been evicted for it
+    uint32_t key_hash = 0;
     Reservation* reservation = nullptr;
     std::string key;
     std::unique_ptr<Constraints> constraints;
@@ -144,8 +145,9 @@ inline bool InAskOrder::operator()(const Ask* a, const Ask* b) const { return As
 
 struct AskTable : Pool<Ask> {
     static uint32_t hash_key(const App* app, std::string_view key);
-    Ask* find(const App* app, std::string_view key) const {
-        return keys.find(*this, hash_key(app, key), [&](const Ask& ask) { return ask.app == app && ask.key == key; });
+    Ask* find(const App* app, std::string_view key) const { return find(app, key, hash_key(app, key)); }
+    Ask* find(const App* app, std::string_view key, uint32_t hash) const {
+        return keys.find(*this, hash, [&](const Ask& ask) { return ask.app == app && ask.key == key; });
     }
     template <class Keep>
     Members where(Keep keep) const {

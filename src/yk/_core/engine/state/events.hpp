@@ -122,8 +122,7 @@ class Events {
         if (head_ == records_.size()) grow();
         records_[head_] = record;
         const MutableRow row = resources_[head_];
-        if (resources.empty()) std::ranges::fill(row, 0);
-        for (size_t r = 0; r < resources.size(); r += kLanes) std::copy_n(&resources[r], kLanes, &row[r]);
+        resources.empty() ? clear(row) : copy(resources, row);
         if (++head_ == capacity_) head_ = 0;
         if (head_ + kAhead < records_.size()) {
             prefetch(&records_[head_ + kAhead]);

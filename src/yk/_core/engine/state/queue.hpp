@@ -176,7 +176,8 @@ struct QueueTree : Pool<Queue> {
     bool by_resource = false;              // some queue orders its children so
     uint64_t turns = 0;                    // numbers allocations and keepers
     Timer sweep_timer;
-    bool shares_stale = false;
+    bool shares_stale = false, in_batch = false;
+    Queue* unranked = nullptr;  // see RankingBatch
 };
 
 inline bool Quota::is_queue() const { return this == &queue->quota; }

@@ -83,6 +83,11 @@ class ResourceNames {
         }
         return row;
     }
+    bool knows_all(const NamedAmounts& amounts) const {
+        return amounts.layout == layout_ && amounts.columns.size() == amounts.names.size() &&
+               !std::ranges::count(amounts.columns, kUnknown);
+    }
+
     bool has_columns_for(std::span<const NamedAmounts* const> amounts) const {
         std::set<std::string_view> unknown;
         for (const NamedAmounts* named : amounts) {

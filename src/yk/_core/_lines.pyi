@@ -1,0 +1,9 @@
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+_Arguments: TypeAlias = tuple[list[Any], dict[str, Any]]
+
+class LineReader:
+    def __init__(self, kind: type, parameters: Iterable[tuple[str, Any, object]], positional: int, /) -> None: ...
+    def arguments(self, line: object, /) -> _Arguments: ...
+    def batch_arguments(self, lines: list[Any], table: object, /) -> _Arguments: ...
