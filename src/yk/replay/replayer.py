@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, compress, groupby
-from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
 
 import yk
@@ -17,7 +16,32 @@ Answer: TypeAlias = dict[str, Any]
 
 _MILLISECOND_NS = 1_000_000
 _REFUSALS = (yk.ApplicationRejectedError, yk.AlreadyExistsError, yk.InvalidInputError, yk.NotFoundError)
-_from_base_units, _resources_of = yk.ResourceTable.from_base_units, attrgetter("resources")
+_from_base_units = yk.ResourceTable.from_base_units
+
+
+class _Unconfirmed:
+    """The releases that await confirmation. It makes no tuples, which would keep the garbage collector busy."""
+
+    def __init__(self) -> None:
+        # By application and key joined. In the order of arrival they are quick to sort.
+        self._keys: dict[str, str] = {}
+
+    def add(self, apps: list[str], keys: list[str], awaited: list[bool]) -> None:
+        self._keys.update(compress(zip(_joined(apps, keys), keys, strict=True), awaited))
+
+    def discard(self, apps: list[str], keys: list[str]) -> None:
+        for name in _joined(apps, keys):
+            self._keys.pop(name, None)
+
+    def take(self) -> tuple[list[str], list[str]]:
+        """The applications and the keys of them all, by key."""
+        keys, self._keys = self._keys, {}
+        names = sorted(keys, key=keys.__getitem__)
+        return [name.partition("\0")[0] for name in names], [keys[name] for name in names]
+
+
+def _joined(apps: list[str], keys: list[str]) -> list[str]:
+    return [f"{app}\0{key}" for app, key in zip(apps, keys, strict=True)]
 
 
 class Replayer:
@@ -37,8 +61,7 @@ class Replayer:
         self._reservations: yk.Rows[yk.Reservation]
         self._queues: yk.Rows[yk.Queue]
         self._states: dict[str, str] = {}
-        # Keys and applications, by partition. Not a set: in the order of arrival they are quick to sort.
-        self._unconfirmed: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+        self._unconfirmed: defaultdict[str, _Unconfirmed] = defaultdict(_Unconfirmed)  # by partition
 
     @property
     def scheduler(self) -> yk.Scheduler:
@@ -108,8 +131,7 @@ class Replayer:
             self._released.append(zip(keys, releases.column("reason"), strict=True))
             awaited = releases.column("needs_confirmation")
             if awaited.any():
-                rows = compress(zip(keys, releases.column("app"), strict=True), awaited.tolist())
-                self._unconfirmed[self._partition.name].update(dict.fromkeys(rows))
+                self._unconfirmed[self._partition.name].add(releases.column("app"), keys, awaited.tolist())
         if changes := decisions.state_changes:
             self._states.update(zip(changes.column("app"), changes.column("state"), strict=True))
 
@@ -141,10 +163,8 @@ class Replayer:
             raise ScenarioError(f"the checkpoint is refused: {error}") from None
         for name, partition in self._partitions.items():
             asks = partition.snapshot().asks
-            rows = zip(asks.column("key"), asks.column("app"), asks.column("state"), strict=True)
-            self._unconfirmed[name].update(
-                {(key, app): None for key, app, state in rows if state is yk.AskState.RELEASING}
-            )
+            releasing = [state is yk.AskState.RELEASING for state in asks.column("state")]
+            self._unconfirmed[name].add(asks.column("app"), asks.column("key"), releasing)
 
     def _start_over(self, scheduler: yk.Scheduler) -> None:
         self._scheduler = self._partition = scheduler
@@ -182,11 +202,11 @@ class Replayer:
                 if command.answer:
                     self._returned[command.answer][getattr(line, command.subject)] = result
 
-    def _call_batch(self, command: Command, run: Sequence[lines.Line]) -> None:
+    def _call_batch(self, command: Command, run: Sequence[Any]) -> None:
         run, table = run if type(run) is list else list(run), None
         if command.has_resources:
             try:
-                table = _from_base_units(list(map(_resources_of, run)))
+                table = _from_base_units([line.resources for line in run])
             except yk.InvalidInputError:
                 run, table = self._tabulate_usable(command, run)
         arguments, options = command.batch_arguments(run, table)
@@ -238,18 +258,14 @@ class Replayer:
         unconfirmed = self._unconfirmed[self._partition.name]
         for names_a_key, group in groupby(run, lambda line: line.key is not None):
             if names_a_key:
-                rows = [(line.key or "", line.app or "") for line in group]
-                for row in rows:
-                    unconfirmed.pop(row, None)
-                self._confirm_rows(rows)
+                named = list(group)
+                apps, keys = [line.app or "" for line in named], [line.key or "" for line in named]
+                unconfirmed.discard(apps, keys)
+                self._partition.confirm_many(apps, keys)
                 continue
             for _line in group:
                 self._collect()
-                self._confirm_rows(sorted(unconfirmed, key=itemgetter(0)))
-                unconfirmed.clear()
-
-    def _confirm_rows(self, rows: Sequence[tuple[str, str]]) -> None:
-        self._partition.confirm_many([app for _, app in rows], [key for key, _ in rows])
+                self._partition.confirm_many(*unconfirmed.take())
 
 
 # What applies a run of each kind of line, and the argument that it gets before the run.
