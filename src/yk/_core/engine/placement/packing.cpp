@@ -17,8 +17,9 @@ std::vector<Members> group_by_shape(const Members& members) {
 bool might_hold(const NodeList& nodes, const std::vector<Members>& groups, Tests room) {
     return std::ranges::all_of(groups, [&](const Members& group) {
         int64_t left = std::ssize(group);
+        const bool is_once = fits_once_a_node(*group[0]->shape);
         for (auto node = nodes.begin(); node != nodes.end() && left > 0; ++node)
-            left -= places_on(*group[0]->shape, **node, kDrain | room, left);
+            left -= places_on(*group[0]->shape, **node, kDrain | room, is_once ? 1 : left);
         return left == 0;
     });
 }

@@ -273,8 +273,8 @@ class Planner {
                 offer = *own;
             }
             if (may_ease && ruled_out.add_if_domain_is_full(offer)) continue;
-            if (!std::exchange(offer.is_closely_bounded, true)) {
-                if (bound_closely(offer, shape, inside)) offers.push(offer);
+            if (offer.bounds < 1 + shape.needs_devices) {
+                if (offer.bounds++ ? bound_by_devices(offer, shape, inside) : bound_by_tasks(offer, shape, inside)) offers.push(offer);
                 continue;
             }
             constexpr size_t kSmallGang = 16;
@@ -305,6 +305,7 @@ class Planner {
             }
             transaction.place(placer_.on(**member++, *offer.node));
             for (Node* node : ruled_out.ease()) changed.insert(node);
+            if (fits_once_a_node(shape)) changed.erase(offer.node);
             for (Node* node : changed) {
                 if (const auto again = least_offer(*group[0], *node)) offers.push(*again);
             }
@@ -312,23 +313,31 @@ class Planner {
         return {};
     }
 
-    // A look at the node's tasks and devices is far cheaper than a search there. False if no victims would do.
-    bool bound_closely(Offer& offer, const Shape& shape, const Queue& inside) const {
-        const Node& node = *offer.node;
-        if (offer.cost.tasks) {
-            const RoomOnNode goal(prices_, rights_, inside, shape, node);
-            tasks_.clear();
-            for (Ask& task : node.asks) {
-                if (task.state == AskState::kRunning && goal.may_go(task) && rights_.is_borrowed(task, goal.lacking))
-                    tasks_.push_back(&task);
-            }
-            const Cost least = least_cost_.among(tasks_, goal.lack());
-            if (least.tasks == SIZE_MAX) return false;
-            offer.cost.work = least.tasks < offer.cost.tasks ? offer.cost.work : std::max(offer.cost.work, least.work);
-            offer.cost.tasks = std::max(offer.cost.tasks, least.tasks);
+    // A look at the node's tasks, or its devices, is far cheaper than a search there. False if no victims would do.
+    bool bound_by_tasks(Offer& offer, const Shape& shape, const Queue& inside) const {
+        if (!offer.cost.tasks) return true;
+        const RoomOnNode goal(prices_, rights_, inside, shape, *offer.node);
+        tasks_.clear();
+        for (Ask& task : offer.node->asks) {
+            prefetch(&task);
+            tasks_.push_back(&task);
         }
-        if (!shape.needs_devices) return true;
-        const std::vector<Aim> aims = aims_on(shape, node, inside);
+        for (const Ask* task : tasks_) {
+            if (task->app) prefetch<2 * kCacheLine>(task->app);
+            prefetch(task->shape);
+        }
+        std::erase_if(tasks_, [&](const Ask* task) {
+            return task->state != AskState::kRunning || !goal.may_go(*task) || !rights_.is_borrowed(*task, goal.lacking);
+        });
+        const Cost least = least_cost_.among(tasks_, goal.lack());
+        if (least.tasks == SIZE_MAX) return false;
+        offer.cost.work = least.tasks < offer.cost.tasks ? offer.cost.work : std::max(offer.cost.work, least.work);
+        offer.cost.tasks = std::max(offer.cost.tasks, least.tasks);
+        return true;
+    }
+
+    bool bound_by_devices(Offer& offer, const Shape& shape, const Queue& inside) const {
+        const std::vector<Aim> aims = aims_on(shape, *offer.node, inside);
         if (!aims.empty()) offer.cost = std::max(offer.cost, aims.front().least);
         return !aims.empty();
     }

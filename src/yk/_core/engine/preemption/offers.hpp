@@ -18,7 +18,7 @@ struct Offer {
     bool is_contested;
     Node* node;
     const Shape* shape;  // for which it was made
-    bool is_closely_bounded = false;
+    int bounds = 0;      // how many closer looks the cost has had
 };
 using Offers = std::priority_queue<Offer>;
 

@@ -31,6 +31,7 @@ bool Neighbours::move(Ask& task, Presence presence) {
         // In this order, a task that only changes its stage never seems to have left.
         const bool eased_by_coming = counter.count(task, presence, kCharge);
         if (counter.count(task, old, kRefund) || eased_by_coming) open(counter);
+        counter.present += bool(presence.node) - bool(old.node);
         counted = true;
     });
     return counted;
@@ -149,7 +150,10 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
     if (kind == DomainCounts::kGuard) {
         reguarded_.insert(set.members.begin(), set.members.end());
     } else {
-        for (const Ask* task : set.members) counter.count(*task, task->constraints->presence, kCharge);
+        for (const Ask* task : set.members) {
+counter.count(*task, task->constraints->presence, kCharge);
+counter.present += is_counted(*task);
+}
     }
     return counter;
 }

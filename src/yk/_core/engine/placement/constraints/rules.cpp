@@ -21,6 +21,7 @@ bool counts_against(const DomainCounts& counter, const Ask& task) {
 }
 
 bool is_beyond_evictions(const DomainCounts& counter, const Node& node) {
+    if (!counter.present) return true;
     for (const Ask& other : node.asks) {
         if (other.app && counts_against(counter, other)) return false;
     }
