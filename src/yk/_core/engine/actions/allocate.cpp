@@ -110,7 +110,7 @@ bool place_or_reserve(Ledger& ledger, Ask& ask, Wait& wait, Time& revisit) {
         if (ledger.state.now < old_enough) {
             revisit = old_enough;
         } else {
-            wakes.wait_on(wakes.hold_ends, ask.size(), wait);
+            wait_to_reserve(wakes, ask, wait);
         }
     }
     return false;

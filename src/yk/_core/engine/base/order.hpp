@@ -5,6 +5,8 @@
 // again after every step, so no change can make it skip or repeat one.
 #pragma once
 
+#include <array>
+
 #include "base/heap.hpp"
 #include "base/parked_tree.hpp"
 
@@ -31,14 +33,15 @@ struct Turn {
     Place place = kOut;
 };
 
-// T has turn(pass) and a static before(a, b, pass), a strict total order.
-template <class T>
+// T has turn(pass) and a static before(a, b, pass), a strict total order. With two `Trees` the restless are
+// parked apart, since they would make every subtree that has one look worth a search.
+template <class T, size_t Trees = 1>
 class Order {
   public:
     Order(Pass pass) : heap_(Rules{pass}) {}
     Order(const Order&) = delete;
     ~Order() {
-        parked_.drain([](Parked& parked) { delete &parked; });
+        for (ParkedTree& tree : parked_) tree.drain([](Parked& parked) { delete &parked; });
     }
 
     size_t size() const { return size_; }
@@ -48,29 +51,45 @@ class Order {
         return line_first_ && before(*line_first_, *heap_.top()) ? line_first_ : heap_.top();
     }
     T* first() const {
-        T* awake = first_awake();
-        if (!parked_.root()) return awake;
-        T* blocked = item_of(*parked_.first());
-        return awake && before(*awake, *blocked) ? awake : blocked;
+        T* first = first_awake();
+        for (const ParkedTree& tree : parked_) {
+            if (tree.root() && !(first && before(*first, *item_of(*tree.first())))) first = item_of(*tree.first());
+        }
+        return first;
     }
-    bool has_parked_after(const T& item) const { return parked_.root() && before(item, *item_of(*parked_.last())); }
+    bool has_parked_after(const T& item) const {
+        return std::ranges::any_of(
+            parked_, [&](const ParkedTree& tree) { return tree.root() && before(item, *item_of(*tree.last())); });
+    }
 
-    // The first member worth a visit: awake, or parked on something that has since opened.
+    // The first member worth a visit: awake, or parked on something that has since opened. One whose turn has yet to
+    // come stays parked, since those before it mostly use up what has opened.
     template <class Helps>
     T* next(uint64_t now, const Helps& helps) {
-        if (Parked* parked = parked_.find(now, helps)) wake(*item_of(*parked));
-        return first_awake();
+        T* first = first_awake();
+        for (ParkedTree& tree : parked_) {
+            if (!tree.root()) continue;
+            const auto is_first = [&](const Parked* parked) { return !first || before(*item_of(*parked), *first); };
+            if (const Parked* known = tree.last_found(now); known && !is_first(known)) continue;
+            if (const Parked* parked = tree.find(now, helps); parked && is_first(parked)) first = item_of(*parked);
+        }
+        if (first && turn(*first).is_parked()) wake(*first);
+        return first;
     }
 
     // For an order whose pass stops early, and so would never test the parked members further on.
     template <class Helps>
     void wake_helped(uint64_t now, const Helps& helps) {
-        while (Parked* parked = parked_.find(now, helps)) wake(*item_of(*parked));
+        for (ParkedTree& tree : parked_) {
+            while (Parked* parked = tree.find(now, helps)) wake(*item_of(*parked));
+        }
     }
 
     // Adds what the parked members wait for.
     void merge_into(Wait& wait) const {
-        if (parked_.root()) wait.merge(parked_.root()->all);
+        for (const ParkedTree& tree : parked_) {
+            if (tree.root()) wait.merge(tree.root()->all);
+        }
     }
 
     void wake(T& item) {
@@ -80,10 +99,12 @@ class Order {
         push_awake(item);
     }
     void wake_all() {
-        parked_.drain([this](Parked& parked) {
-            push_awake(*item_of(parked));
-            delete &parked;
-        });
+        for (ParkedTree& tree : parked_) {
+            tree.drain([this](Parked& parked) {
+                push_awake(*item_of(parked));
+                delete &parked;
+            });
+        }
     }
 
     void park(T& item, const Wait& wait, uint64_t now) {
@@ -106,7 +127,7 @@ class Order {
                 heap_.erase(place.position);
                 break;
             case Turn<T>::kParked:
-                parked_.erase(*place.parked);
+                tree_of(*place.parked).erase(*place.parked);
                 delete place.parked;
                 break;
         }
@@ -130,7 +151,7 @@ class Order {
         if (place.place == Turn<T>::kHeap) {
             heap_.restore(place.position);
         } else if (place.place == Turn<T>::kParked) {
-            parked_.erase(*place.parked);
+            tree_of(*place.parked).erase(*place.parked);
             insert_parked(item);
         } else if ((place.next && before(*place.next, item)) || (place.previous && before(item, *place.previous))) {
             unlink(place);
@@ -147,8 +168,10 @@ class Order {
         for (T* item = line_first_; item && turn(*item).next; item = turn(*item).next) {
             if (before(*turn(*item).next, *item)) return false;
         }
-        const T* previous = nullptr;
-        return is_ordered_below(parked_.root(), previous);
+        return std::ranges::all_of(parked_, [&](const ParkedTree& tree) {
+            const T* previous = nullptr;
+            return is_ordered_below(tree.root(), previous);
+        });
     }
 
   private:
@@ -161,6 +184,8 @@ class Order {
     static T* item_of(const Parked& parked) { return static_cast<T*>(parked.item); }
     bool before(const T& a, const T& b) const { return heap_.rules().before(&a, &b); }
     Turn<T>& turn(T& item) const { return item.turn(heap_.rules().pass); }
+
+    ParkedTree& tree_of(const Parked& parked) { return parked_[Trees > 1 && parked.own.is_restless]; }
 
     void push_awake(T& item) {
         Turn<T>& place = turn(item);
@@ -180,7 +205,9 @@ class Order {
         (place.next ? turn(*place.next).previous : line_last_) = place.previous;
     }
     void insert_parked(T& item) {
-        parked_.insert(*turn(item).parked, [&](const Parked& other) { return before(item, *item_of(other)); });
+        tree_of(*turn(item).parked).insert(*turn(item).parked, [&](const Parked& other) {
+            return before(item, *item_of(other));
+        });
     }
     bool is_ordered_below(const Parked* top, const T*& previous) const {
         if (!top) return true;
@@ -192,8 +219,8 @@ class Order {
     T* line_first_ = nullptr;
     T* line_last_ = nullptr;
     Heap<T*, Rules> heap_;
-    ParkedTree parked_;
     size_t size_ = 0;
+    std::array<ParkedTree, Trees> parked_;
 };
 
 }  // namespace yk

@@ -14,6 +14,7 @@ uint64_t scramble(uint64_t x) {
 }  // namespace
 
 void ParkedTree::summarise(Parked& top) {
+    if (std::exchange(top.is_loose, false) && top.parent) top.parent->is_loose = true;
     top.all = top.own;
     top.all_checked = top.checked;
     for (const Parked* child : {top.left, top.right}) {
@@ -39,15 +40,17 @@ void ParkedTree::rotate_up(Parked& parked) {
     inner = &parent;
     parent.parent = &parked;
     parked.all = parent.all;
+    parked.is_loose |= parent.is_loose;
     parked.all_checked = parent.all_checked;
     summarise(parent);
 }
 
 void ParkedTree::attach(Parked& parked, Parked* parent, Parked*& place) {
+    found_ = nullptr;
     place = &parked;
     parked.parent = parent;
     parked.left = parked.right = nullptr;
-    parked.weight = scramble(weights_ += 0x9E3779B97F4A7C15u);
+    parked.weight = static_cast<uint32_t>(scramble(weights_ += 0x9E3779B97F4A7C15u));
     summarise(parked);
     for (Parked* above = parent; above; above = above->parent) {
         above->all.merge(parked.own);
@@ -57,12 +60,15 @@ void ParkedTree::attach(Parked& parked, Parked* parent, Parked*& place) {
 }
 
 void ParkedTree::erase(Parked& parked) {
+    found_ = nullptr;
+    parked.is_loose = true;
     while (parked.left && parked.right) {
         rotate_up(parked.left->weight > parked.right->weight ? *parked.left : *parked.right);
     }
     Parked* child = parked.left ? parked.left : parked.right;
     place_of(parked) = child;
     if (child) child->parent = parked.parent;
+    if (parked.parent) parked.parent->is_loose = true;
 }
 
 }  // namespace yk

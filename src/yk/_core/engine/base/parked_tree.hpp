@@ -37,6 +37,7 @@ struct Wait {
     uint64_t earliest = UINT64_MAX;  // the first arrival among those
     int32_t highest = INT32_MIN;     // the highest priority among those that a hold or a quota has refused
     bool may_reserve = false;        // a node helps if its capacity is enough, whatever is free
+    bool is_restless = false;        // nearly any release may end it
     // No ask is smaller than this in any resource. Those that wait for a quota have a floor of their own, or one small
     // ask that waits for a node would make any room in the quota look enough.
     Limit floor, quota_floor;
@@ -44,13 +45,14 @@ struct Wait {
 
 struct Parked {
     Parked(void* item, const Wait& wait, uint64_t now)
-        : item(item), own(wait), all(wait), checked(now), all_checked(now) {}
+        : item(item), checked(now), all_checked(now), all(wait), own(wait) {}
 
     void* item;
     Parked *parent = nullptr, *left = nullptr, *right = nullptr;
-    uint64_t weight = 0;
-    Wait own, all;
     uint64_t checked, all_checked;  // no opening up to this number helps
+    uint32_t weight = 0;
+    bool is_loose = false;  // `all` may still count members that have gone
+    Wait all, own;
 };
 
 // A treap. It does not own its members.
@@ -75,12 +77,16 @@ class ParkedTree {
     // The first member for which helps(wait, checked) holds. Those passed over count as checked up to `now`.
     template <class Helps>
     Parked* find(uint64_t now, const Helps& helps) {
-        return root_ && root_->all_checked < now ? find_below(root_, now, helps) : nullptr;
+        found_at_ = now;
+        return found_ = root_ && root_->all_checked < now ? find_below(root_, now, helps) : nullptr;
     }
+    // If not null, `find` would return nothing before it.
+    const Parked* last_found(uint64_t now) const { return found_at_ == now ? found_ : nullptr; }
 
     // Empties the tree, handing each member to `take` in order.
     template <class Take>
     void drain(Take take) {
+        found_ = nullptr;
         drain_below(std::exchange(root_, nullptr), take);
     }
 
@@ -96,7 +102,8 @@ class ParkedTree {
         if (top->checked < now && helps(top->own, top->checked)) return top;
         top->checked = now;
         if (Parked* found = find_below(top->right, now, helps)) return found;
-        summarise(*top);  // erase() leaves summaries too hopeful; a wasted search is when to mend them
+        if (top->is_loose) summarise(*top);  // a wasted search is when to mend what erase() has left
+        top->all_checked = now;
         return nullptr;
     }
 
@@ -121,7 +128,8 @@ class ParkedTree {
     Parked*& place_of(Parked& parked);
 
     Parked* root_ = nullptr;
-    uint64_t weights_ = 0;
+    Parked* found_ = nullptr;
+    uint64_t found_at_ = 0, weights_ = 0;
 };
 
 }  // namespace yk

@@ -84,6 +84,10 @@ bool came_later(const Ask& ask, const Hold& hold) {
     return ask.arrival >= hold.since && ask.priority <= hold.members[0]->priority;
 }
 
+bool all_came_later(const Wait& wait, const Hold& hold) {
+    return wait.earliest >= hold.since && wait.highest <= hold.members[0]->priority;
+}
+
 bool binds(const Hold& hold, const Ask& ask) {
     if (hold.is_passed) return false;
     const Queue& holder = *hold.app->queue;
@@ -114,7 +118,7 @@ static bool binds_all(const Hold& hold, const Queue& queue, const Wait& wait) {
         const bool has_other_asks = own->app->pending.size() > own->members.size() || own->app->attempts.size();
         return hold.position < own->position && (!has_other_asks || hold.fair_position < own->fair_position);
     }
-    if (wait.earliest < hold.since || wait.highest > hold.members[0]->priority) return false;
+    if (!all_came_later(wait, hold)) return false;
     for (const Queue* above = &queue; !holder.is_within(*above); above = above->parent) {
         if (above->guaranteed.names_any()) return !fits_under(wait.floor, above->guaranteed, above->quota.used);
     }
@@ -154,6 +158,7 @@ void Holds::drop(Queue& leaf) {
     leaf.hold->app->shortage.reset();
     std::erase(holds_, leaf.hold.get());
     leaf.hold.reset();
+    state_.wakes.open(state_.wakes.hold_lifted);
     state_.wakes.open(state_.wakes.hold_ends);
     state_.wakes.note_gain();
 }

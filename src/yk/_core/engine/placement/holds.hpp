@@ -11,6 +11,7 @@
 namespace yk {
 
 bool came_later(const Ask& ask, const Hold& hold);
+bool all_came_later(const Wait& wait, const Hold& hold);
 bool binds(const Hold& hold, const Ask& ask);
 // A queue that does not backfill holds room only for a job that has been first for a while, which few are.
 bool is_in_force(const Hold& hold, Time now);
@@ -44,16 +45,32 @@ class Holds {
     struct Heeded {
         bool can_spare(Row size, const Node& node) const {
             return !(node.hold_bits & bits) ||
-                   std::ranges::all_of(holds, [&](const Hold* hold) { return hold->can_spare(size, &node); });
+                   std::ranges::all_of(holds(), [&](const Hold* hold) { return hold->can_spare(size, &node); });
         }
 
         void lower_to_spare(MutableRow room, const Node& node) const {
-            for (const Hold* hold : holds) {
+            for (const Hold* hold : holds()) {
                 if (const Amount* spare = hold->spare_on(&node)) lower_to(room, *spare);
             }
         }
 
-        std::vector<const Hold*> holds;
+        // Searches are many and short, so the first few need no memory from the heap.
+        std::span<const Hold* const> holds() const {
+            return many.empty() ? std::span(few.data(), count) : std::span(many);
+        }
+        void add(const Hold& hold) {
+            if (count == few.size()) many.assign(few.begin(), few.end());
+            if (count++ < few.size())
+                few[count - 1] = &hold;
+            else
+                many.push_back(&hold);
+            bits |= hold.bit;
+            layers |= hold.layer;
+        }
+
+        size_t count = 0;
+        std::array<const Hold*, 8> few = {};
+        std::vector<const Hold*> many;
         uint64_t bits = 0, layers = 0;
     };
     Heeded binding(const Ask& ask) const;
@@ -88,10 +105,7 @@ class Holds {
         for (const Hold* hold : holds_) {
             if (!hold->keeps_anything()) continue;
             if (after(state_.now, estimate) <= hold->start || !is_heeded(*hold)) continue;
-            found.holds.reserve(holds_.size());
-            found.holds.push_back(hold);
-            found.bits |= hold->bit;
-            found.layers |= hold->layer;
+            found.add(*hold);
         }
         return found;
     }

@@ -32,10 +32,25 @@ struct NodeBlock {
     Amount least_room, most_capacity;
 };
 
-struct NodeFilter : std::function<bool(const Node&)> {
-    using function::function;
+// A test of nodes. Unlike std::function it takes no memory from the heap for a few captures.
+class NodeFilter {
+  public:
+    template <class Test>
+        requires std::is_trivially_destructible_v<Test> && (sizeof(Test) <= 48)
+    NodeFilter(Test test)
+        : call_(
+              [](const void* stored, const Node& node) -> bool { return (*static_cast<const Test*>(stored))(node); }) {
+        new (stored_) Test(test);
+    }
+    NodeFilter(const NodeFilter&) = delete;
+
+    bool operator()(const Node& node) const { return call_(stored_, node); }
 
     uint64_t layers = 0;  // of holds that it heeds: it refuses any node on which one of them cannot spare the size
+
+  private:
+    bool (*call_)(const void*, const Node&);
+    alignas(void*) std::byte stored_[48];
 };
 
 class NodeIndex {

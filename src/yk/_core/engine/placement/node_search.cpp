@@ -107,7 +107,7 @@ Found find_node(Placer& placer, Ask& ask) {
     unwanted.layers = all.layers;
     if (Node* node = is_chosen && unwanted(*first) ? first : choose_node(placer, ask, &unwanted)) return {node};
     const Holds::Heeded binding = holds.binding(ask);
-    if (binding.holds == all.holds) return {nullptr, true};
+    if (std::ranges::equal(binding.holds(), all.holds())) return {nullptr, true};
     NodeFilter unheld = [&](const Node& node) {
         return needs_devices ? !holds.against(ask, &node) : binding.can_spare(ask.size(), node);
     };

@@ -26,7 +26,7 @@ bool could_pass_hold(Placer& placer, const Wait& wait, uint64_t checked, const Q
     if (!(only_openings_help ? wakes.any_node(checked, has_room) : placer.index.has_room(wait.floor, kAnyNodeBit)))
         return false;
     const Holds::Heeded binding = placer.holds.binding_all(queue, wait);
-    for (const Hold* hold : binding.holds) {
+    for (const Hold* hold : binding.holds()) {
         for (const auto& [quota, spare] : hold->quota_spare) {
             if (!quota->is_queue() || !queue.is_within(*quota->queue) || fits(wait.floor, spare)) continue;
             hold->has_refused_quota = true;
@@ -36,7 +36,7 @@ bool could_pass_hold(Placer& placer, const Wait& wait, uint64_t checked, const Q
     NodeFilter has_spare = [&](const Node& node) { return has_room(node) && binding.can_spare(wait.floor, node); };
     has_spare.layers = binding.layers;
     return only_openings_help ? wakes.any_node(checked, has_spare)
-                              : binding.holds.empty() || placer.index.has_room(wait.floor, kAnyNodeBit, &has_spare);
+                              : !binding.count || placer.index.has_room(wait.floor, kAnyNodeBit, &has_spare);
 }
 
 }  // namespace
@@ -45,6 +45,9 @@ bool could_end(Placer& placer, const Wait& wait, uint64_t checked, const Queue& 
     const WakeLog& wakes = placer.state.wakes;
     const auto is_met = [&](const WakeCondition& condition) {
         const Quota* quota = condition.quota;
+        if (condition.kind == WakeCondition::kEarlierHolds)
+            return std::ranges::none_of(placer.holds.all(),
+                                        [&](const Hold* hold) { return all_came_later(wait, *hold); });
         if (!quota) return condition.kind != WakeCondition::kHolds || could_pass_hold(placer, wait, checked, queue);
         // Conditions share bits; one in another branch of the tree is not the one waited for.
         if (!queue.is_within(*quota->queue) && !quota->queue->is_within(queue)) return false;
@@ -76,6 +79,12 @@ bool may_reserve(const Placer& placer, const Ask& ask) {
     return !ask.reservation && placer.state.now - ask.created > kReservationDelay && !ask.app->queue->has_line() &&
            !ask.app->queue->is_out_of_budget() && !ask.app->has_yet_to_choose_a_domain() &&
            std::ranges::none_of(placer.holds.all(), [&](const Hold* hold) { return came_later(ask, *hold); });
+}
+
+void wait_to_reserve(WakeLog& wakes, const Ask& ask, Wait& wait) {
+    wait.earliest = std::min(wait.earliest, ask.arrival);
+    wait.highest = std::max(wait.highest, ask.priority);
+    wakes.wait_on(wakes.hold_lifted, ask.size(), wait);
 }
 
 void wait_for_quota(WakeLog& wakes, WakeCondition& condition, const Ask& first, Row size, Wait& wait) {

@@ -96,7 +96,7 @@ bool lacks_nodes_in_a_domain(Placer& placer, Shortage& shortage) {
 
 // What a plan can spare only shrinks for as long as it stands.
 bool lacks_spare_quota(Placer& placer, Shortage& shortage) {
-    for (const Hold* hold : placer.holds.binding(shortage).holds) {
+    for (const Holds::Heeded binding = placer.holds.binding(shortage); const Hold* hold : binding.holds()) {
         for (const auto& [quota, spare] : hold->quota_spare) {
             shortage.places = shortage.members - times_it_fits(shortage.floor, spare, shortage.members);
             if (shortage.places > most_passing(shortage) && is_charged_to(*shortage.first->app, *quota))
@@ -175,6 +175,7 @@ bool is_still_short(Placer& placer, App& app) {
 }
 
 void wait_out(WakeLog& wakes, const Shortage& shortage, Wait& wait) {
+    wait.is_restless = true;
     wakes.wait_on(wakes.node_changes, {}, wait);
     if (shortage.quota) return wait_for_quota(wakes, shortage.quota->room_freed, *shortage.first, shortage.total, wait);
     if (shortage.spread) wakes.wait_on(wakes.neighbour_gain, {}, wait);

@@ -116,7 +116,7 @@ struct Queue {
     Amount ranked_pending;  // as of the last ranking, in the order of the resources' names
     Limit share_base;       // the guarantee, else the nearest maximum
     std::array<Order<Queue>, 3> child_order{{kReservedPass, kSwapPass, kOrdinaryPass}};
-    std::array<Order<App>, 3> app_order{{kReservedPass, kSwapPass, kOrdinaryPass}};
+    std::array<Order<App, 2>, 3> app_order{{kReservedPass, kSwapPass, kOrdinaryPass}};
     std::map<int32_t, uint32_t> priorities;  // of members with something pending, counted
 
     // Bounds on what runs here, to cut the search for victims short. They tighten when the queue empties.

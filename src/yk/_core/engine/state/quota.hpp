@@ -14,7 +14,7 @@ struct Quota;
 
 // Something that parked work waits for, such as room in a quota.
 struct WakeCondition {
-    enum Kind : uint8_t { kRoom, kVacancy, kApplications, kGuarantee, kHolds, kNeighbours, kAnything };
+    enum Kind : uint8_t { kRoom, kVacancy, kApplications, kGuarantee, kHolds, kEarlierHolds, kNeighbours, kAnything };
 
     const Quota* quota = nullptr;
     Kind kind = kAnything;

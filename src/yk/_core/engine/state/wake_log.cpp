@@ -50,9 +50,9 @@ void WakeLog::clear() {
 
 // Those of the whole partition open at nearly every step, and would wake all who shared a bit with them.
 void WakeLog::assign_bit(WakeCondition& condition) {
-    const std::array<const WakeCondition*, kOwnBits> own{&node_changes,   &any_gain,         &drained_gains,
-                                                         &gang_changes,   &hold_ends,        &holds_change,
-                                                         &neighbour_gain, &applications_full};
+    const std::array<const WakeCondition*, kOwnBits> own{&node_changes,   &any_gain,          &drained_gains,
+                                                         &gang_changes,   &hold_ends,         &holds_change,
+                                                         &neighbour_gain, &applications_full, &hold_lifted};
     const size_t place = std::ranges::find(own, &condition) - own.begin();
     condition.bit =
         uint64_t{1} << (place < kOwnBits                               ? kQuotaBits + kNeighbourBits + place
@@ -63,6 +63,7 @@ void WakeLog::assign_bit(WakeCondition& condition) {
 void WakeLog::wait_on(WakeCondition& condition, Row size, Wait& wait) {
     if (!condition.bit) assign_bit(condition);
     wait.conditions |= condition.bit;
+    wait.is_restless |= &condition == &any_gain || &condition == &neighbour_gain;
     lower_to(condition.quota ? wait.quota_floor : wait.floor, size);
 }
 

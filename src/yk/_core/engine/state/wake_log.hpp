@@ -30,6 +30,7 @@ class WakeLog {
     // After a change to the holds that may let in work anywhere, not only on the nodes that have opened.
     void note_hold_change() {
         open(hold_ends);
+        open(hold_lifted);
         hold_changed = ++now_;
     }
     // The same for the asks of one queue, which keeps the number returned.
@@ -60,7 +61,7 @@ class WakeLog {
     }
     // Likewise for nodes, provided that `lists_nodes_since(checked)`.
     template <class Test>
-    bool any_node(uint64_t checked, Test test) const {
+    bool any_node(uint64_t checked, const Test& test) const {
         for (auto entry = nodes_.rbegin(); entry != nodes_.rend() && entry->opened > checked; ++entry) {
             if (test(*entry->node)) return true;
         }
@@ -77,6 +78,7 @@ class WakeLog {
     WakeCondition node_changes, any_gain, drained_gains, gang_changes, hold_ends;
     WakeCondition applications_full;  // some quota has reached its `maxapplications`
     WakeCondition holds_change{nullptr, WakeCondition::kHolds};
+    WakeCondition hold_lifted{nullptr, WakeCondition::kEarlierHolds};   // one may no longer forbid an ask to reserve
     WakeCondition neighbour_gain{nullptr, WakeCondition::kNeighbours};  // opens with both kinds of gain
     uint64_t node_changed = 0, hold_changed = 0;                        // numbers of openings
     uint64_t gains = 1;
@@ -86,7 +88,7 @@ class WakeLog {
   private:
     static constexpr size_t kNodesListed = 2048;
     // Any open condition of neighbours wakes all who wait on its bit, so those keep to bits of their own.
-    static constexpr unsigned kQuotaBits = 40, kNeighbourBits = 16, kOwnBits = 8;
+    static constexpr unsigned kQuotaBits = 39, kNeighbourBits = 16, kOwnBits = 9;
     struct OpenedNode {
         const Node* node;
         uint64_t opened;

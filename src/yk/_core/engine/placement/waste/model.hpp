@@ -37,8 +37,6 @@ class WasteModel {
     };
     // All that the model needs to know of a node.
     struct Room {
-        int32_t offer() const { return whole ? whole * kWholeDevice : gaps[0]; }  // the most that one task could get
-
         Filling filling;
         Lanes supplies = {};
         float value = 0;
@@ -47,8 +45,6 @@ class WasteModel {
         std::array<int16_t, 16> gaps = {};  // the largest different ones, in thousandths
     };
     struct Task {
-        int64_t amount() const { return whole * kWholeDevice + share; }
-
         Lanes supplies = {};
         int64_t whole = 0;
         int share = 0;

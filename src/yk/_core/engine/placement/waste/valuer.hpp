@@ -1,6 +1,7 @@
 // Puts the models of all device resources together: what it costs to place a size on a node in some state.
 #pragma once
 
+#include "placement/fit_kernels.hpp"
 #include "placement/waste/model.hpp"
 #include "state/state.hpp"
 
@@ -15,7 +16,7 @@ inline constexpr Waste kDoesNotFit = UINT64_MAX;
 using NodeState = std::vector<int64_t>;
 
 // Roughly its logarithm, in 15 bits: a sum of these compares rooms whatever their units.
-inline uint64_t magnitude(int64_t amount) { return std::bit_cast<uint32_t>(float(amount)) >> 16; }
+inline uint64_t magnitude(int64_t amount) { return static_cast<uint64_t>(rough(amount)) >> 16; }
 
 class Valuer {
   public:

@@ -23,17 +23,24 @@ bool roughly_fits(uint64_t size, uint64_t room) { return (((room | kSpareBits) -
 void WasteIndex::invalidate() {
     state_.nodes.changes.stop();
     valuer_.invalidate();
-    groups_.clear();
+    for (Group* group : owners_) {
+        if (group) pool_.retire(*group, 0);
+    }
+    groups_ = {};
     memberships_.clear();
     rankings_.clear();
     owners_.clear();
+    compact();
 }
 
 void WasteIndex::refresh() {
     valuer_.refresh();
-    const bool revalued = std::exchange(valued_at_, valuer_.version()) != valuer_.version();
-    if (revalued) rankings_.clear();
-    if (revalued || owners_.size() > 3 * groups_.size() + kLeastDepth) compact();
+    if (std::exchange(valued_at_, valuer_.version()) != valuer_.version()) {
+        rankings_.clear();
+        std::ranges::fill(fullness_, kUnappraised);
+        rooms_.resize(owners_.size() * valuer_.models());
+    }
+    if (owners_.size() > groups_.size() * 3 / 2 + kLeastDepth) compact();
     ChangedNodes& changes = state_.nodes.changes;
     regroup(changes.is_watching() ? changes.nodes() : state_.nodes.all());
     changes.start();
@@ -42,24 +49,25 @@ void WasteIndex::refresh() {
 // All leave before any joins, since one may have been removed, and its name be out of order. A group is dropped last,
 // so that it survives a change that was only supposed.
 void WasteIndex::regroup(std::span<Node* const> nodes) {
-    rows_.clear();
+    emptied_.clear();
     for (const Node* node : nodes) {
         if (memberships_.size() <= node->slot) memberships_.resize(node->slot + 1);
         auto& [group, place] = memberships_[node->slot];
         if (!group) continue;
-        group->second.nodes.erase(place);
-        rows_.push_back(std::exchange(group, nullptr)->second.row);
+        group->nodes.erase(place);
+        emptied_.push_back(std::exchange(group, nullptr)->row);
     }
     for (Node* node : nodes) {
         if (!node->open()) continue;
-        auto& group = group_of(*node);
-        Nodes& members = group.second.nodes;
-        memberships_[node->slot] = {&group, members.insert(members.end(), node)};
+        Group& group = group_of(*node);
+        memberships_[node->slot] = {&group, group.nodes.insert(group.nodes.end(), node)};
     }
-    for (const uint32_t row : rows_) {
-        if (!owners_[row] || !owners_[row]->second.nodes.empty()) continue;
-        groups_.erase(groups_.find(std::exchange(owners_[row], nullptr)->first));
-        offers_[row] = kGone;
+    for (const uint32_t row : emptied_) {
+        if (!owners_[row] || !owners_[row]->nodes.empty()) continue;
+        Group& group = *std::exchange(owners_[row], nullptr);
+        groups_.erase(group.hash, group.slot);
+        pool_.retire(group, 0);
+        rough_free_[row] = 0;
     }
 }
 
@@ -68,38 +76,52 @@ void WasteIndex::read_key(const Node& node) {
     key_.push_back(static_cast<int64_t>(node.selector_bits));
 }
 
-WasteIndex::Groups::value_type& WasteIndex::group_of(const Node& node) {
+WasteIndex::Group& WasteIndex::group_of(const Node& node) {
     read_key(node);
-    const auto [group, is_new] = groups_.try_emplace(key_);
-    if (is_new) append_row(*group);
-    return *group;
+    const auto hash = static_cast<uint32_t>(hash_cells(key_));
+    if (Group* known = groups_.find(pool_, hash, [&](const Group& group) { return group.key == key_; })) return *known;
+    Group& group = pool_.acquire(0);
+    group.key = key_;
+    groups_.insert(group.hash = hash, group.slot);
+    append_row(group, node);
+    return group;
 }
 
-void WasteIndex::append_row(Groups::value_type& group) {
-    const NodeState& key = group.first;
-    const size_t models = valuer_.models(), row = group.second.row = static_cast<uint32_t>(owners_.size());
+void WasteIndex::append_row(Group& group, const Node& node) {
+    const Amount room = room_for_one_task(node, state_.resources);
+    group.row = static_cast<uint32_t>(owners_.size());
     owners_.push_back(&group);
-    rooms_.resize(rooms_.size() + models);
-    fullness_.push_back(valuer_.appraise(key, rooms_.data() + row * models));
-    offers_.push_back(models ? rooms_[row * models].offer() : 0);
-    selector_bits_.push_back(static_cast<uint64_t>(key.back()));
-    rough_free_.push_back(magnitudes(key));
-    free_.insert(free_.end(), key.begin(), key.begin() + state_.width());
+    free_.insert(free_.end(), Row(room).begin(), Row(room).end());
+    selector_bits_.push_back(node.selector_bits);
+    rough_free_.push_back(magnitudes(room));
+    fullness_.push_back(kUnappraised);
+    rooms_.resize(rooms_.size() + valuer_.models());
 }
 
-// Writes the rows afresh, without those of groups that have gone.
+Waste WasteIndex::waste_on(uint32_t row, const Valuer::Tasks& tasks) {
+    Valuer::Room* rooms = rooms_.data() + row * tasks.size();
+    if (fullness_[row] == kUnappraised) fullness_[row] = valuer_.appraise(owners_[row]->key, rooms);
+    return valuer_.waste(rooms, fullness_[row], tasks);
+}
+
+// Drops the rows of groups that have gone.
 void WasteIndex::compact() {
-    const auto old = std::exchange(owners_, {});
-    offers_.clear();
-    selector_bits_.clear();
-    fullness_.clear();
-    free_.clear();
-    rough_free_.clear();
-    rooms_.clear();
+    const auto old = owners_;
+    const auto close_up = [&](auto& column, size_t width) {
+        size_t kept = 0;
+        for (size_t row = 0; row < old.size(); ++row) {
+            for (size_t i = 0; old[row] && i < width; ++i) column[kept++] = column[row * width + i];
+        }
+        column.resize(kept);
+    };
+    close_up(owners_, 1);
+    close_up(free_, state_.width());
+    for (auto* column : {&selector_bits_, &rough_free_, &fullness_}) close_up(*column, 1);
+    close_up(rooms_, valuer_.models());
     rows_.assign(1, 0);  // for each old row, and for their end, the new one
-    for (Groups::value_type* group : old) {
-        if (group) append_row(*group);
-        rows_.push_back(static_cast<uint32_t>(owners_.size()));
+    for (Group* group : old) {
+        if (group) group->row = rows_.back();
+        rows_.push_back(rows_.back() + bool(group));
     }
     for (auto& [_, ranking] : rankings_) {
         for (auto* entries : {&ranking.front, &ranking.rest}) {
@@ -125,13 +147,14 @@ void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
     const size_t width = state_.width(), models = valuer_.models();
     const auto end = static_cast<uint32_t>(owners_.size());
     const uint64_t bit = selector_bit(shape), size = magnitudes(shape.size);
-    const int64_t need = models ? ranking.tasks[0].amount() : 0;
     // Most rows are of no use, and in no pattern, so they are sifted without a branch.
-    rows_.resize(end - ranking.seen);
+    if (rows_.size() < end) rows_.resize(end);
+    uint32_t* const rows = rows_.data();
+    const uint64_t* const rough_free = rough_free_.data();
     size_t count = 0;
     for (uint32_t row = std::exchange(ranking.seen, end); row < end; ++row) {
-        rows_[count] = row;
-        count += (offers_[row] >= need) & roughly_fits(size, rough_free_[row]) & bool(selector_bits_[row] & bit);
+        rows[count] = row;
+        count += roughly_fits(size, rough_free[row]);
     }
     auto& front = ranking.front;
     for (size_t i = 0; i < count; ++i) {
@@ -140,8 +163,9 @@ void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
             prefetch<sizeof(Valuer::Room)>(rooms_.data() + rows_[i + kAhead] * models);
         }
         const uint32_t row = rows_[i];
-        if (!fits(shape.size, Row(&free_[row * width], width))) continue;
-        const Waste waste = valuer_.waste(rooms_.data() + row * models, fullness_[row], ranking.tasks);
+        if (!owners_[row] || !(selector_bits_[row] & bit) || !fits(shape.size, Row(&free_[row * width], width)))
+            continue;
+        const Waste waste = waste_on(row, ranking.tasks);
         if (waste < ranking.front_bound) {
             front.insert(std::ranges::upper_bound(front, waste, std::greater{}, &Entry::waste), {waste, row});
             if (front.size() >= 2 * ranking.front_depth) trim_front(ranking);
@@ -196,7 +220,7 @@ Node* WasteIndex::first_that_takes(const Ranking& ranking, const Shape& shape, c
     Waste least = kDoesNotFit;
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
         if (!is_live(*entry)) continue;
-        for (Node* node : owners_[entry->row]->second.nodes) {
+        for (Node* node : owners_[entry->row]->nodes) {
             if (best && node->name_rank > best->name_rank) break;
             if (!evaluate(shape, *node, kNow) || (filter && !(*filter)(*node))) continue;
             best = node;
@@ -226,7 +250,7 @@ bool WasteIndex::is_in_place(const Node& node) {
     const auto* group = memberships_[node.slot].group;
     if (!group || !node.open()) return !group && !node.open();
     read_key(node);
-    const NodeState& key = group->first;
+    const NodeState& key = group->key;
     // A node keeps its group when a selector goes.
     return std::equal(key_.begin(), key_.end() - 1, key.begin(), key.end() - 1) && !(key_.back() & ~key.back());
 }

@@ -32,14 +32,15 @@ class WasteIndex {
     };
     using Nodes = std::set<Node*, ByName>;
     struct Group {
+        uint32_t slot = 0, row = 0, hash = 0;
+        NodeState key;  // the state, then the selector bits
         Nodes nodes;
-        uint32_t row = 0;
     };
-    using Groups = std::unordered_map<NodeState, Group, Hash>;  // by the state, then the selector bits
     struct Membership {
-        Groups::value_type* group = nullptr;
+        Group* group = nullptr;
         Nodes::iterator place;
     };
+
     struct Entry {
         Waste waste;
         uint32_t row;
@@ -55,15 +56,16 @@ class WasteIndex {
         size_t front_depth = 0;
         uint32_t seen = 0;
     };
-    static constexpr int32_t kGone = -1;
+    static constexpr uint64_t kUnappraised = UINT64_MAX;
 
     void refresh();
     void regroup(std::span<Node* const> nodes);
     void read_key(const Node& node);
-    Groups::value_type& group_of(const Node& node);
-    void append_row(Groups::value_type& group);
+    Group& group_of(const Node& node);
+    void append_row(Group& group, const Node& node);
+    Waste waste_on(uint32_t row, const Valuer::Tasks& tasks);
     void compact();
-    bool is_live(const Entry& entry) const { return offers_[entry.row] != kGone; }
+    bool is_live(const Entry& entry) const { return owners_[entry.row]; }
 
     Ranking& ranking_of(const Shape& shape);
     void catch_up(Ranking& ranking, const Shape& shape);
@@ -75,20 +77,21 @@ class WasteIndex {
     const State& state_;
     Valuer& valuer_;
     uint64_t valued_at_ = 0;
-    Groups groups_;
+    Pool<Group> pool_;
+    NameIndex groups_;
     std::vector<Membership> memberships_;                               // by a node's slot
     std::unordered_map<std::vector<int64_t>, Ranking, Hash> rankings_;  // by size and selector bit
 
     // A row for each group, in the order of their appearance, so that a ranking reads straight through.
-    std::vector<Groups::value_type*> owners_;
-    std::vector<int32_t> offers_;  // the most that one task could get of the first device resource, or kGone
-    std::vector<uint64_t> selector_bits_, fullness_, rough_free_;
-    std::vector<int64_t> free_;
+    std::vector<Group*> owners_;  // null once it has gone
+    std::vector<int64_t> free_;   // the most that one task could get
+    std::vector<uint64_t> selector_bits_, rough_free_;
+    std::vector<uint64_t> fullness_;  // most groups are too full for anything, so these two wait until they are needed
     std::vector<Valuer::Room> rooms_;
 
     // Scratch.
     std::vector<int64_t> key_;
-    std::vector<uint32_t> rows_;
+    std::vector<uint32_t> rows_, emptied_;
 };
 
 }  // namespace yk
