@@ -106,22 +106,30 @@ bool needs_its_hold_first(Placer& placer, Ask& first) {
            (!placer.holds.all().empty() && find_node(placer, first).is_kept_out());
 }
 
-// Where plans stand, one is dear to make, and fair share may put a new application first at every step. If that only
-// has a task to start, it passes the hold as if it had taken it over, and the hold keeps its plan.
-bool start_ahead_of_hold(Ledger& ledger, Hold& hold, Ask& first) {
+// For a job that has come to be before the holder. Where plans stand, one is dear to make, and fair share may put a new
+// application first at every step. So a single task passes the hold as if it had taken it over, and the plan stays. If
+// even then there is no room, it leaves a gang the hold until the plan is next renewed.
+Outcome overtake(Ledger& ledger, Hold& hold, Ask& first, Wait& wait) {
+    State& state = ledger.state;
     App& app = *first.app;
-    if (!hold.stands() || !app.user_use || app.starts_whole() || app.topology || first.requires_node() ||
-        first.reservation || obstacle(first))
-        return false;
-    Transaction transaction;
-    transaction.set(hold.is_passed, true);
-    Node* node = find_node(ledger.placer, first).node;
-    if (!node) return false;
-    const Placement placement = ledger.placer.on(first, *node);
-    transaction.roll_back(0);
-    place(ledger, placement);
-    if (app.state == AppState::kAccepted) count_in_queues(ledger.state, app, true);
-    return true;
+    if (hold.stands() && app.user_use && !app.starts_whole() && !app.topology && !first.requires_node() &&
+        !first.reservation && !obstacle(first)) {
+        Transaction transaction;
+        transaction.set(hold.is_passed, true);
+        if (Node* node = find_node(ledger.placer, first).node) {
+            const Placement placement = ledger.placer.on(first, *node);
+            transaction.roll_back(0);
+            place(ledger, placement);
+            if (app.state == AppState::kAccepted) count_in_queues(state, app, true);
+            return Outcome::kActed;
+        }
+        if (hold.members.size() > 1 && hold.stands_since < state.now && first.priority <= hold.members[0]->priority) {
+            state.wakes.wait_on(state.wakes.neighbour_gain, {}, wait);
+            return Outcome::kBlocked;
+        }
+    }
+    ledger.drop_hold(*app.queue);
+    return Outcome::kActed;
 }
 
 // Returns kBlocked if the application stands aside until `wait` is met, and kNoNode if it has the hold and must wait.
@@ -141,8 +149,9 @@ Outcome visit_first_in_line(Ledger& ledger, App& app, Wait& wait) {
         if (is_holder && hold->tried_at == gains_for(state.wakes, hold->members)) {
             if (!is_preemption_due(state, hold->members)) return Outcome::kNoNode;
         } else if (const Members members = members_to_hold_for(state, app, wait); members != hold->members) {
-            if (members.empty() && !is_holder) return Outcome::kBlocked;
-            if (is_holder || !start_ahead_of_hold(ledger, *leaf.hold, *members[0])) ledger.drop_hold(leaf);
+            if (!is_holder)
+                return members.empty() ? Outcome::kBlocked : overtake(ledger, *leaf.hold, *members[0], wait);
+            ledger.drop_hold(leaf);
             return Outcome::kActed;
         }
     }

@@ -92,7 +92,7 @@ void Auditor::check_ask(const Ask& ask) {
     expect((ask.state == AskState::kClaiming) == (ask.claim && ask.state != AskState::kReleasing), ask.key,
            "claims room without a claim");
     expect(!placer.holds.endings() || (ask.allocated() && placer.holds.is_listed(ask)) ==
-                                          placer.holds.endings()->contains(&state.asks[ask.slot]),
+                                          placer.holds.endings()->contains(state.asks[ask.slot]),
            ask.key, "is misplaced among the expected endings");
     expect(
         ask.partner ? ask.partner->partner == &ask && (swapping || ask.reason == ReleaseReason::kReplaced) : !swapping,

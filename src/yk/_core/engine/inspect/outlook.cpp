@@ -11,7 +11,7 @@ namespace {
 // Where no queue has a line, nobody keeps the endings in order. A question has no time to sort them all.
 Endings first_endings(const State& state, bool& is_partial) {
     constexpr size_t kMost = 30'000;
-    std::vector<ExpectedEnd> all;
+    std::vector<Endings::Entry> all;
     for (uint32_t slot = 0; slot < state.asks.slots(); ++slot) {
         if (Ask& ask = state.asks[slot]; ask.allocated() && ask.ends != kNever) all.emplace_back(&ask);
     }
@@ -20,7 +20,7 @@ Endings first_endings(const State& state, bool& is_partial) {
         all.erase(all.begin() + kMost, all.end());
     }
     std::ranges::sort(all);
-    return {all.begin(), all.end()};
+    return Endings(all);
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ std::optional<Time> Advisor::estimate_start(const Members& job) {
     bool is_partial = false;
     const Endings first = placer_.holds.endings() ? Endings() : first_endings(state_, is_partial);
     const Endings& endings = placer_.holds.endings() ? *placer_.holds.endings() : first;
-    if (endings.empty() || endings.begin()->time == kNever) return std::nullopt;
+    if (!endings.size() || endings.begin()->time == kNever) return std::nullopt;
 
     const std::vector<Members> ahead = jobs_ahead(job);
     Amount floor = least_size(job);

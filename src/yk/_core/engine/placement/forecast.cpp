@@ -97,7 +97,7 @@ std::vector<int64_t> Forecast::members_missing(const Packing& packing) const {
 
 std::optional<Forecast::Ending> Forecast::next_ending() const {
     if (!to_guess_.empty()) return Ending{kNever, to_guess_.back(), to_guess_.back()->node};
-    if (running_ == last_) return started_.empty() ? std::nullopt : std::optional(started_.top());
+    if (running_ == endings_.end()) return started_.empty() ? std::nullopt : std::optional(started_.top());
     const Ending running{running_->time, running_->ask, running_->ask->node};
     return started_.empty() ? running : std::max(running, started_.top());
 }
@@ -107,8 +107,8 @@ void Forecast::end_next(const Packing& packing) {
     if (!to_guess_.empty()) {
         guessed_.push_back(ending.ask);
         to_guess_.pop_back();
-    } else if (running_ != last_ && ending.ask == running_->ask) {
-        ++running_;
+    } else if (running_ != endings_.end() && ending.ask == running_->ask) {
+        running_ = endings_.next(running_);
     } else {
         started_.pop();
     }
@@ -132,7 +132,8 @@ void Forecast::count_places(const Packing& packing, const Node& node, Sign sign)
     int64_t* places = &places_[domain_of(node) * packing.groups().size()];
     bool takes_any = false;
     for (const Members& group : packing.groups()) {
-        const int64_t own = places_on(*group[0]->shape, node, kDrain | kFree, std::ssize(group));
+        const Shape& shape = *group[0]->shape;
+        const int64_t own = places_on(shape, node, kDrain | kFree, fits_once_a_node(shape) ? 1 : std::ssize(group));
         *places++ += sign * own;
         takes_any |= own > 0;
     }

@@ -3,22 +3,12 @@
 
 #include <queue>
 
+#include "placement/endings.hpp"
 #include "placement/node_index.hpp"
 #include "placement/packing.hpp"
 #include "state/state.hpp"
 
 namespace yk {
-
-// The key is a copy, so that a search of the set touches no ask.
-struct ExpectedEnd {
-    ExpectedEnd(Ask* given) : time(given->ends), arrival(given->arrival), ask(given) {}
-    auto operator<=>(const ExpectedEnd&) const = default;
-
-    Time time;
-    uint64_t arrival;
-    Ask* ask;
-};
-using Endings = std::set<ExpectedEnd>;
 
 // A job that has been first for this long, and again for twice as long, stops counting on the tasks that outlasted it.
 inline constexpr Time kPatience = 3600 * kSecond;
@@ -27,8 +17,13 @@ inline constexpr Time kPatience = 3600 * kSecond;
 class Forecast {
   public:
     // Heeds the quotas of `app`, and no others.
-    Forecast(const State& state, const Endings& endings, const App& app)
-        : state_(state), app_(app), quotas_(bounded_quotas(app)), running_(endings.begin()), last_(endings.end()) {}
+    Forecast(const State& state, const Endings& endings, const App& app, bool counts_neighbours = true)
+        : state_(state),
+          app_(app),
+          quotas_(bounded_quotas(app)),
+          endings_(endings),
+          running_(endings.begin()),
+          transaction_(counts_neighbours) {}
 
     // Spares each job a look at every node. Call before the first; no member of any may be smaller than `floor`.
     void narrow(NodeIndex& index, Row floor);
@@ -73,7 +68,8 @@ class Forecast {
     Budget* budget_ = nullptr;
     const App& app_;
     const std::vector<const Quota*> quotas_;
-    Endings::const_iterator running_, last_;
+    const Endings& endings_;
+    Endings::Iterator running_;
     std::priority_queue<Ending> started_;
     Time time_ = kLongAgo;
     Amount floor_;                       // no member is smaller in any resource

@@ -57,15 +57,16 @@ bool idles_nodes(const Hold& hold, uint64_t gains) {
 }
 
 DeviceSet kept_from(const Hold& hold, const Ask& ask, const Node& node, Time now) {
+    if (!(node.hold_bits & hold.bit) || after(now, ask.estimate) <= hold.start) return {};
     const auto spare = hold.device_spare.find(&node);
-    const bool is_kept = spare != hold.device_spare.end() && after(now, ask.estimate) > hold.start;
-    return is_kept ? too_full_for(*ask.shape, spare->second) : DeviceSet();
+    return spare != hold.device_spare.end() ? too_full_for(*ask.shape, spare->second) : DeviceSet();
 }
 
 // Room that it does not have yet is no hold's doing.
 bool lacks_devices_without(const DeviceSet& kept, const Ask& ask, const Node& node) {
+    if (kept.none()) return false;
     const DeviceRoom room = has_devices(*ask.shape, node, &Device::free) ? &Device::free : nullptr;
-    return kept.any() && !has_devices(*ask.shape, node, room, kept);
+    return !has_devices(*ask.shape, node, room, kept);
 }
 
 bool would_delay(const Hold& hold, const Ask& ask, const Node* node, Time now) {
@@ -296,7 +297,7 @@ void Holds::make_plan(Hold& hold) {
     const App& app = *hold.app;
     if (is_behind_a_keeper(*hold.members[0], hold.total)) return;  // or each might wait for the other
     const bool lacks_quota = quota_obstacle(*hold.members[0], hold.total).quota;
-    Forecast forecast(state_, *endings_, app);
+    Forecast forecast(state_, *endings_, app, any_minds_neighbours(hold.members));
     if (!app.has_yet_to_choose_a_domain()) forecast.narrow(index_, least_size(hold.members));
     state_.budget.spend(state_.nodes.by_name.size() / 16);
     if (!forecast.start(hold.members)) return;
@@ -391,18 +392,15 @@ bool Holds::would_take_held_devices(const Ask& ask, const Node& node) const {
 void Holds::track_endings(bool wanted) {
     endings_.reset();
     if (!wanted) return;
-    latest_ending_ = endings_.emplace().end();
+    endings_.emplace();
     for (Ask* ask : state_.asks.where([&](const Ask& each) { return each.allocated() && is_listed(each); }))
-        endings_->insert(ask);
+        endings_->insert(*ask);
 }
 
 void Holds::expect_end(Ask& ask, Time ends) {
     note_end(ask);
     ask.ends = ends;
-    // The tasks of one job end together, so each belongs straight after the last.
-    if (is_listed(ask))
-        latest_ending_ =
-            endings_->insert(latest_ending_ == endings_->end() ? latest_ending_ : std::next(latest_ending_), &ask);
+    if (is_listed(ask)) endings_->insert(ask);
 }
 
 }  // namespace yk

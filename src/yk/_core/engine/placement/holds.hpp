@@ -94,9 +94,7 @@ class Holds {
     void expect_end(Ask& ask, Time ends);
     bool is_listed(const Ask& ask) const { return endings_ && (ask.ends != kNever || !state_.policy.native); }
     void note_end(Ask& ask) {
-        if (!is_listed(ask)) return;
-        if (latest_ending_ != endings_->end() && latest_ending_->ask == &ask) latest_ending_ = endings_->end();
-        endings_->erase(&ask);
+        if (is_listed(ask)) endings_->erase(ask);
     }
 
   private:
@@ -120,7 +118,6 @@ class Holds {
     bool do_plans_stand_ = false;
     std::vector<Hold*> holds_;
     std::optional<Endings> endings_;
-    Endings::iterator latest_ending_;  // to be listed
 };
 
 }  // namespace yk

@@ -171,12 +171,19 @@ void NodeIndex::move_entries(NodeBlock& to, unsigned to_position, NodeBlock& fro
 }
 
 NodeIndex::Cells NodeIndex::largest_room(NodeBlock& block) const {
-    Rough masks[kBlockSize];
-    for (unsigned i = 0; i < kBlockSize; ++i) masks[i] = -static_cast<Rough>(block.live >> i & 1);
+    // As floats, since every x86 has the maximum of four of those.
+    using Four = Rough __attribute__((vector_size(16), aligned(4), may_alias));
+    using FourFloats = float __attribute__((vector_size(16)));
+    Four masks[kBlockSize / 4];
+    for (unsigned i = 0; i < kBlockSize / 4; ++i)
+        masks[i] = (static_cast<Rough>(block.live >> 4 * i) & Four{1, 2, 4, 8}) != 0;
     for (size_t r = 0; r < columns_; ++r) {
-        Rough largest = 0;
-        for (unsigned i = 0; i < kBlockSize; ++i) largest = std::max(largest, block.column(r)[i] & masks[i]);
-        block_cells_[r] = largest;
+        FourFloats largest = {};
+        for (unsigned i = 0; i < kBlockSize / 4; ++i) {
+            const auto four = std::bit_cast<FourFloats>(reinterpret_cast<const Four*>(block.column(r))[i] & masks[i]);
+            largest = largest > four ? largest : four;
+        }
+        block_cells_[r] = std::bit_cast<Rough>(std::max({largest[0], largest[1], largest[2], largest[3]}));
     }
     return block_cells_;
 }

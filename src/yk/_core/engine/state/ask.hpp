@@ -117,7 +117,8 @@ struct Ask : AskOptions {
     Ask* partner = nullptr;  // the other half of a swap
     Time started = 0;
     Time ends = kNever;  // while allocated: when it is expected to
-    DeviceSet devices;   // on its node, or on the one where it is supposed
+    uint32_t ending_position = 0;
+    DeviceSet devices;  // on its node, or on the one where it is supposed
 };
 
 using Members = std::vector<Ask*>;

@@ -206,6 +206,7 @@ float WasteModel::cost_in_gap(const Room& room, const Task& task, int gap) const
 }
 
 float WasteModel::cost(const Room& room, const Task& task) const {
+    if (room.gap_count == 0 && task.share == 0 && task.whole == 0) return 0;
     const Lanes left = most_of(room.supplies - task.supplies, Lanes{});
     if (task.share > 0) {
         float most = -kNoRoom;

@@ -6,7 +6,7 @@ namespace {
 
 constexpr size_t kMostRankings = 1024;
 // A ranking keeps this part of the groups, and of those this part in order.
-constexpr size_t kPartKept = 8, kLeastDepth = 32;
+constexpr size_t kPartKept = 8, kLeastDepth = 32, kWorthTrimming = 1024;
 
 // The magnitudes of the first four resources in one word, with a spare bit above each. One subtraction compares them
 // all.
@@ -27,10 +27,18 @@ void WasteIndex::invalidate() {
         if (group) pool_.retire(*group, 0);
     }
     groups_ = {};
+    floor_.reset();
     memberships_.clear();
     rankings_.clear();
     owners_.clear();
     compact();
+}
+
+// Each time, every node must be looked at again. So it goes a little lower than it need.
+void WasteIndex::lower_floor(Row size) {
+    if (!floor_) floor_.emplace(size);
+    for (size_t r = 0; r < size.size(); ++r) (*floor_)[r] = std::min((*floor_)[r], size[r] - size[r] / 16);
+    for (Node* node : state_.nodes.all()) state_.nodes.changes.note(*node);
 }
 
 void WasteIndex::refresh() {
@@ -40,7 +48,7 @@ void WasteIndex::refresh() {
         std::ranges::fill(fullness_, kUnappraised);
         rooms_.resize(owners_.size() * valuer_.models());
     }
-    if (owners_.size() > groups_.size() * 3 / 2 + kLeastDepth) compact();
+    if (owners_.size() > 2 * groups_.size() + kLeastDepth) compact();
     ChangedNodes& changes = state_.nodes.changes;
     regroup(changes.is_watching() ? changes.nodes() : state_.nodes.all());
     changes.start();
@@ -58,7 +66,7 @@ void WasteIndex::regroup(std::span<Node* const> nodes) {
         emptied_.push_back(std::exchange(group, nullptr)->row);
     }
     for (Node* node : nodes) {
-        if (!node->open()) continue;
+        if (!is_of_use(*node)) continue;
         Group& group = group_of(*node);
         memberships_[node->slot] = {&group, group.nodes.insert(group.nodes.end(), node)};
     }
@@ -171,7 +179,7 @@ void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
             if (front.size() >= 2 * ranking.front_depth) trim_front(ranking);
         } else if (waste <= ranking.bound) {
             ranking.rest.push_back({waste, row});
-            if (ranking.rest.size() >= 2 * ranking.depth) trim_rest(ranking);
+            if (ranking.rest.size() >= std::max(2 * ranking.depth, kWorthTrimming)) trim_rest(ranking);
         }
     }
     while (!front.empty() && !is_live(front.back())) front.pop_back();
@@ -198,14 +206,18 @@ void WasteIndex::trim_rest(Ranking& ranking) const {
 }
 
 // Moves the best of the rest to the front; more of them, the longer that is.
-void WasteIndex::advance(Ranking& ranking) const {
+void WasteIndex::advance(Ranking& ranking) {
     auto &front = ranking.front, &rest = ranking.rest;
     for (auto* entries : {&front, &rest}) std::erase_if(*entries, [&](const Entry& entry) { return !is_live(entry); });
     const size_t count = std::max({kLeastDepth, rest.size() / kPartKept, front.size()});
     ranking.front_bound = ranking.bound + 1;
     if (count < rest.size()) {
-        std::ranges::nth_element(rest, rest.begin() + count, {}, &Entry::waste);
-        ranking.front_bound = rest[count].waste + 1;
+        // About so many will do, and a sample tells what they waste.
+        constexpr size_t kAmongSample = 4;
+        sample_.clear();
+        for (size_t i = 0; i < rest.size(); i += count / kAmongSample) sample_.push_back(rest[i].waste);
+        std::ranges::nth_element(sample_, sample_.begin() + kAmongSample - 1);
+        ranking.front_bound = sample_[kAmongSample - 1] + 1;
     }
     const auto best =
         std::ranges::partition(rest, [&](const Entry& entry) { return entry.waste >= ranking.front_bound; });
@@ -222,7 +234,7 @@ Node* WasteIndex::first_that_takes(const Ranking& ranking, const Shape& shape, c
         if (!is_live(*entry)) continue;
         for (Node* node : owners_[entry->row]->nodes) {
             if (best && node->name_rank > best->name_rank) break;
-            if (!evaluate(shape, *node, kNow) || (filter && !(*filter)(*node))) continue;
+            if ((filter && !(*filter)(*node)) || !evaluate(shape, *node, kNow)) continue;
             best = node;
             least = entry->waste;
             break;
@@ -232,6 +244,7 @@ Node* WasteIndex::first_that_takes(const Ranking& ranking, const Shape& shape, c
 }
 
 Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
+    if (!floor_ || !fits(*floor_, shape.size)) lower_floor(shape.size);
     refresh();
     Ranking& ranking = ranking_of(shape);
     for (;;) {
@@ -248,7 +261,7 @@ Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
 bool WasteIndex::is_in_place(const Node& node) {
     refresh();
     const auto* group = memberships_[node.slot].group;
-    if (!group || !node.open()) return !group && !node.open();
+    if (!group || !is_of_use(node)) return !group && !is_of_use(node);
     read_key(node);
     const NodeState& key = group->key;
     // A node keeps its group when a selector goes.

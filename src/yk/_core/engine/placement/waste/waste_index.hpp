@@ -20,7 +20,7 @@ class WasteIndex {
     void invalidate();
     // The first by name among equals. The node index must be fresh.
     Node* find(const Shape& shape, const NodeFilter* filter);
-    // For the audit: is the node in the group of its state if it is open, and else in none?
+    // For the audit: is the node in the group of its state if it has room to offer, and else in none?
     bool is_in_place(const Node& node);
 
   private:
@@ -58,6 +58,8 @@ class WasteIndex {
     };
     static constexpr uint64_t kUnappraised = UINT64_MAX;
 
+    bool is_of_use(const Node& node) const { return node.open() && floor_ && fits(*floor_, node.free); }
+    void lower_floor(Row size);
     void refresh();
     void regroup(std::span<Node* const> nodes);
     void read_key(const Node& node);
@@ -71,12 +73,13 @@ class WasteIndex {
     void catch_up(Ranking& ranking, const Shape& shape);
     void trim_front(Ranking& ranking) const;
     void trim_rest(Ranking& ranking) const;
-    void advance(Ranking& ranking) const;
+    void advance(Ranking& ranking);
     Node* first_that_takes(const Ranking& ranking, const Shape& shape, const NodeFilter* filter) const;
 
     const State& state_;
     Valuer& valuer_;
     uint64_t valued_at_ = 0;
+    std::optional<Amount> floor_;  // no size sought has been smaller, so nodes with less room are in no group
     Pool<Group> pool_;
     NameIndex groups_;
     std::vector<Membership> memberships_;                               // by a node's slot
@@ -91,6 +94,7 @@ class WasteIndex {
 
     // Scratch.
     std::vector<int64_t> key_;
+    std::vector<Waste> sample_;
     std::vector<uint32_t> rows_, emptied_;
 };
 
