@@ -122,6 +122,9 @@ bool could_ever_fit(const NodeTable& nodes, const Members& job) {
     bool possible = true;
     for_each_quota(*job.front()->app, [&](const Quota& quota) { possible &= fits(total, quota.maximum); });
     if (!possible || (job.size() == 1 && waits_for_company(*job.front()->shape))) return false;
+    if (const Shape& shape = *job.front()->shape; job.size() == 1 && !shape.minds_neighbours)
+        return std::ranges::any_of(nodes.all(),
+                                   [&](const Node* node) { return bool(evaluate(shape, *node, kOnceEmpty)); });
     const Packing packing(nodes, job);
     if (packing.left_over(kUsable).empty()) return true;
     // It has been tried among its present neighbours, whose company it may need; now without those in its way.

@@ -20,7 +20,7 @@ inline int64_t times_it_fits(const Shape& shape, const Node& node, int64_t most)
 // How many asks of the shape the node takes, were they alone. `tests` names the room: kFree, or kUsable, for which
 // devices may take fewer.
 inline int64_t places_on(const Shape& shape, const Node& node, unsigned tests, int64_t most) {
-    if (!evaluate(shape, node, tests)) return 0;
+    if ((tests & kFree && !fits(shape.size, node.free)) || !evaluate(shape, node, tests)) return 0;
     if (most == 1) return 1;
     return tests & kFree ? times_it_fits(shape, node, most) : times_it_fits(shape.size, node.usable, most);
 }

@@ -14,7 +14,7 @@ double halved(double x) {
     if (x > 1000) return 0;
     const double whole = std::floor(x), rest = (whole - x) * std::numbers::ln2;
     double sum = 1;
-    for (int n = 16; n > 0; --n) sum = 1 + sum * rest / n;
+    for (int n = 16; n > 0; --n) sum = 1 + sum * (rest / n);
     return std::ldexp(sum, -static_cast<int>(whole));
 }
 

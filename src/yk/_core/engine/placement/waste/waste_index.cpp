@@ -131,7 +131,10 @@ void WasteIndex::compact() {
         if (group) group->row = rows_.back();
         rows_.push_back(rows_.back() + bool(group));
     }
+    // By now it would take them longer to catch up than to start over.
+    std::erase_if(rankings_, [](const auto& entry) { return !entry.second.is_in_use; });
     for (auto& [_, ranking] : rankings_) {
+        ranking.is_in_use = false;
         for (auto* entries : {&ranking.front, &ranking.rest}) {
             std::erase_if(*entries, [&](const Entry& entry) { return !old[entry.row]; });
             for (Entry& entry : *entries) entry.row = rows_[entry.row];
@@ -148,6 +151,7 @@ WasteIndex::Ranking& WasteIndex::ranking_of(const Shape& shape) {
     const auto [entry, is_new] = rankings_.try_emplace(key_);
     if (is_new)
         entry->second = {.tasks = valuer_.tasks_of(size), .depth = std::max(kLeastDepth, groups_.size() / kPartKept)};
+    entry->second.is_in_use = true;
     return entry->second;
 }
 

@@ -55,6 +55,7 @@ class WasteIndex {
         Waste front_bound = 0, bound = kUnbounded;
         size_t front_depth = 0;
         uint32_t seen = 0;
+        bool is_in_use = true;  // since the rows were last compacted
     };
     static constexpr uint64_t kUnappraised = UINT64_MAX;
 
