@@ -109,6 +109,7 @@ void Forecast::end_next(const Packing& packing) {
         to_guess_.pop_back();
     } else if (running_ != endings_.end() && ending.ask == running_->ask) {
         running_ = endings_.next(running_);
+        if (running_ != endings_.end()) prefetch<sizeof(Ask)>(running_->ask);
     } else {
         started_.pop();
     }

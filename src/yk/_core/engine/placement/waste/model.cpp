@@ -180,7 +180,6 @@ inline float WasteModel::fed_worth(const Filling& filling, Lanes supplies) const
 
 // Room for part of a large task earns part of the premium, so that a node that is nearly empty is left to empty.
 inline float WasteModel::premium(int whole, int devices, Lanes supplies) const {
-    if (whole == 0) return 0;
     Lanes total = {};
     for (const LargeSizes& four : large_) {
         Lanes times = four.per_device * float(whole);
@@ -189,7 +188,7 @@ inline float WasteModel::premium(int whole, int devices, Lanes supplies) const {
         const Lanes fitting = __builtin_convertvector(__builtin_convertvector(times, Integers), Lanes);
         total += four.premium * (fitting + kPartFit * (times - fitting) * (times - fitting));
     }
-    return sum_of(total) + (whole == devices ? kWholeNodePremium * float(devices - 1) : 0);
+    return sum_of(total) + kWholeNodePremium * float((whole == devices) * std::max(devices - 1, 0));
 }
 
 inline float WasteModel::value_with_share(const Room& room, Lanes supplies, int share, int gap) const {
@@ -206,7 +205,6 @@ float WasteModel::cost_in_gap(const Room& room, const Task& task, int gap) const
 }
 
 float WasteModel::cost(const Room& room, const Task& task) const {
-    if (room.gap_count == 0 && task.share == 0 && task.whole == 0) return 0;
     const Lanes left = most_of(room.supplies - task.supplies, Lanes{});
     if (task.share > 0) {
         float most = -kNoRoom;

@@ -10,7 +10,11 @@ static_assert(kMaxDevices * kWholeDevice < 1 << kDeviceBits && kMaxResources << 
 // In ten-thousandths of a device, so that rounding errors decide little. No cost comes near the limits.
 uint64_t rounded(float cost) {
     constexpr float kLimit = 800;
-    return static_cast<uint64_t>((double(std::clamp(cost, -kLimit, kLimit)) + kLimit) * 1e4 + 0.5);
+    return static_cast<int64_t>((double(std::min(std::max(cost, -kLimit), kLimit)) + kLimit) * 1e4 + 0.5);
+}
+
+Waste to_waste(float cost, uint64_t fullness) {
+    return cost == WasteModel::kNoRoom ? kDoesNotFit : rounded(cost) << (kDeviceBits + kOtherBits) | fullness;
 }
 
 }  // namespace
@@ -70,7 +74,18 @@ Valuer::Tasks Valuer::tasks_of(Row size) const {
 Waste Valuer::waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) const {
     float cost = 0;
     for (size_t i = 0; i < tasks.size(); ++i) cost += models_[i].cost(rooms[i], tasks[i]);
-    return cost == WasteModel::kNoRoom ? kDoesNotFit : rounded(cost) << (kDeviceBits + kOtherBits) | fullness;
+    return to_waste(cost, fullness);
+}
+
+// Nothing here waits for the row before, so the processor works on several at once.
+[[gnu::flatten]] void Valuer::waste_of_rows(const Room* rooms, const uint64_t* fullness, const Tasks& tasks,
+                                            std::span<WasteOfRow> rows) const {
+    if (tasks.size() != 1) {
+        for (auto& [result, row] : rows) result = waste(rooms + row * tasks.size(), fullness[row], tasks);
+        return;
+    }
+    const WasteModel::Task task = tasks[0];
+    for (auto& [result, row] : rows) result = to_waste(models_[0].cost(rooms[row], task), fullness[row]);
 }
 
 Waste Valuer::waste(Row size, const Node& node) {

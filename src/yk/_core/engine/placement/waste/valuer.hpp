@@ -11,6 +11,11 @@ namespace yk {
 using Waste = uint64_t;
 inline constexpr Waste kDoesNotFit = UINT64_MAX;
 
+struct WasteOfRow {
+    Waste waste;
+    uint32_t row;
+};
+
 // A node's free room, then for each device resource the number of its devices in service and their gaps, the largest
 // first. Nodes in equal states cost the same.
 using NodeState = std::vector<int64_t>;
@@ -40,6 +45,9 @@ class Valuer {
     Tasks tasks_of(Row size) const;
     Waste waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) const;
 
+    // The same for some rows of two tables.
+    void waste_of_rows(const Room* rooms, const uint64_t* fullness, const Tasks& tasks,
+                       std::span<WasteOfRow> rows) const;
     // The plain way, for one node.
     Waste waste(Row size, const Node& node);
     // For `DeviceWishes::cost`, as long as the node and the mix stay as they are.

@@ -5,8 +5,8 @@ namespace yk {
 namespace {
 
 constexpr size_t kMostRankings = 1024;
-// A ranking keeps this part of the groups, and of those this part in order.
-constexpr size_t kPartKept = 8, kLeastDepth = 32, kWorthTrimming = 1024;
+// A ranking keeps this part of the groups, and this part of what it keeps in order.
+constexpr size_t kPartKept = 8, kPartOrdered = 32, kLeastDepth = 32, kWorthTrimming = 2048;
 
 // The magnitudes of the first four resources in one word, with a spare bit above each. One subtraction compares them
 // all.
@@ -106,12 +106,6 @@ void WasteIndex::append_row(Group& group, const Node& node) {
     rooms_.resize(rooms_.size() + valuer_.models());
 }
 
-Waste WasteIndex::waste_on(uint32_t row, const Valuer::Tasks& tasks) {
-    Valuer::Room* rooms = rooms_.data() + row * tasks.size();
-    if (fullness_[row] == kUnappraised) fullness_[row] = valuer_.appraise(owners_[row]->key, rooms);
-    return valuer_.waste(rooms, fullness_[row], tasks);
-}
-
 // Drops the rows of groups that have gone.
 void WasteIndex::compact() {
     const auto old = owners_;
@@ -155,37 +149,44 @@ WasteIndex::Ranking& WasteIndex::ranking_of(const Shape& shape) {
     return entry->second;
 }
 
-void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
-    const size_t width = state_.width(), models = valuer_.models();
-    const auto end = static_cast<uint32_t>(owners_.size());
-    const uint64_t bit = selector_bit(shape), size = magnitudes(shape.size);
-    // Most rows are of no use, and in no pattern, so they are sifted without a branch.
-    if (rows_.size() < end) rows_.resize(end);
-    uint32_t* const rows = rows_.data();
+// The rows from `first` on that have room, appraised. Most have none, in no pattern, so no branch sifts them.
+std::span<WasteIndex::Entry> WasteIndex::list_hosts(const Shape& shape, uint32_t first) {
+    const size_t width = state_.width(), end = owners_.size();
+    const uint64_t bit = selector_bit(shape), rough_size = magnitudes(shape.size);
+    if (hosts_.size() < end) hosts_.resize(end);
+    Entry* const hosts = hosts_.data();
     const uint64_t* const rough_free = rough_free_.data();
-    size_t count = 0;
-    for (uint32_t row = std::exchange(ranking.seen, end); row < end; ++row) {
-        rows[count] = row;
-        count += roughly_fits(size, rough_free[row]);
+    size_t likely = 0, count = 0;
+    for (uint32_t row = first; row < end; ++row) {
+        hosts[likely].row = row;
+        likely += roughly_fits(rough_size, rough_free[row]);
     }
-    auto& front = ranking.front;
-    for (size_t i = 0; i < count; ++i) {
-        if (constexpr size_t kAhead = 4; i + kAhead < count) {
-            prefetch(&free_[rows_[i + kAhead] * width]);
-            prefetch<sizeof(Valuer::Room)>(rooms_.data() + rows_[i + kAhead] * models);
-        }
-        const uint32_t row = rows_[i];
-        if (!owners_[row] || !(selector_bits_[row] & bit) || !fits(shape.size, Row(&free_[row * width], width)))
-            continue;
-        const Waste waste = waste_on(row, ranking.tasks);
-        if (waste < ranking.front_bound) {
-            front.insert(std::ranges::upper_bound(front, waste, std::greater{}, &Entry::waste), {waste, row});
+    const Row size = shape.size;
+    for (size_t i = 0; i < likely; ++i) {
+        const uint32_t row = hosts[count].row = hosts[i].row;
+        if (!owners_[row] || !(selector_bits_[row] & bit) || !fits(size, Row(&free_[row * width], width))) continue;
+        ++count;
+        if (fullness_[row] == kUnappraised)
+            fullness_[row] = valuer_.appraise(owners_[row]->key, rooms_.data() + row * valuer_.models());
+    }
+    return {hosts, count};
+}
+
+void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
+    const std::span<Entry> hosts =
+        list_hosts(shape, std::exchange(ranking.seen, static_cast<uint32_t>(owners_.size())));
+    valuer_.waste_of_rows(rooms_.data(), fullness_.data(), ranking.tasks, hosts);
+    auto &front = ranking.front, &rest = ranking.rest;
+    if (rest.empty()) rest.reserve(hosts.size());
+    for (const Entry& host : hosts) {
+        if (host.waste < ranking.front_bound) {
+            front.insert(std::ranges::upper_bound(front, host.waste, std::greater{}, &Entry::waste), host);
             if (front.size() >= 2 * ranking.front_depth) trim_front(ranking);
-        } else if (waste <= ranking.bound) {
-            ranking.rest.push_back({waste, row});
-            if (ranking.rest.size() >= std::max(2 * ranking.depth, kWorthTrimming)) trim_rest(ranking);
+        } else if (host.waste <= ranking.bound) {
+            rest.push_back(host);
         }
     }
+    if (rest.size() >= std::max(2 * ranking.depth, kWorthTrimming)) trim_rest(ranking);
     while (!front.empty() && !is_live(front.back())) front.pop_back();
 }
 
@@ -207,13 +208,14 @@ void WasteIndex::trim_rest(Ranking& ranking) const {
     ranking.bound = rest[ranking.depth].waste;
     std::erase_if(rest, [&](const Entry& entry) { return entry.waste > ranking.bound; });
     ranking.depth = std::max(ranking.depth, rest.size());  // equals stay together
+    rest.shrink_to_fit();
 }
 
 // Moves the best of the rest to the front; more of them, the longer that is.
 void WasteIndex::advance(Ranking& ranking) {
     auto &front = ranking.front, &rest = ranking.rest;
-    for (auto* entries : {&front, &rest}) std::erase_if(*entries, [&](const Entry& entry) { return !is_live(entry); });
-    const size_t count = std::max({kLeastDepth, rest.size() / kPartKept, front.size()});
+    std::erase_if(front, [&](const Entry& entry) { return !is_live(entry); });
+    const size_t count = std::max({kLeastDepth, rest.size() / kPartOrdered, 2 * front.size()});
     ranking.front_bound = ranking.bound + 1;
     if (count < rest.size()) {
         // About so many will do, and a sample tells what they waste.

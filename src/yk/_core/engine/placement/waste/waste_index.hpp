@@ -41,10 +41,7 @@ class WasteIndex {
         Nodes::iterator place;
     };
 
-    struct Entry {
-        Waste waste;
-        uint32_t row;
-    };
+    using Entry = WasteOfRow;
     static constexpr Waste kUnbounded = kDoesNotFit - 1;
     // It has every row below `seen` that wastes at most `bound`. Only those that waste less than `front_bound` are
     // kept in order, since most of the others are gone before their turn.
@@ -66,7 +63,7 @@ class WasteIndex {
     void read_key(const Node& node);
     Group& group_of(const Node& node);
     void append_row(Group& group, const Node& node);
-    Waste waste_on(uint32_t row, const Valuer::Tasks& tasks);
+    std::span<Entry> list_hosts(const Shape& shape, uint32_t first);
     void compact();
     bool is_live(const Entry& entry) const { return owners_[entry.row]; }
 
@@ -96,6 +93,7 @@ class WasteIndex {
     // Scratch.
     std::vector<int64_t> key_;
     std::vector<Waste> sample_;
+    std::vector<Entry> hosts_;
     std::vector<uint32_t> rows_, emptied_;
 };
 
