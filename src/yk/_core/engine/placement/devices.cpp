@@ -5,7 +5,7 @@ namespace yk {
 namespace {
 
 bool has_share(const DeviceNeed& need, const Device& device, DeviceRoom room) {
-    return device.column == need.column && device.in_service() && (!room || device.*room >= need.share);
+    return (device.column == need.column) & device.in_service() & (!room || device.*room >= need.share);
 }
 
 DeviceSet with_share(const DeviceNeed& need, const Node& node, DeviceRoom room) {
@@ -115,10 +115,10 @@ std::vector<DeviceSet> device_groups(const DeviceNeed& need, const Node& node) {
 
 bool has_devices(const DeviceNeed& need, const Node& node, DeviceRoom room, const DeviceSet& barred) {
     if (need.rules.empty()) {
-        int64_t left = need.count;
-        for (size_t i = 0; i < node.devices.size() && left > 0; ++i)
-            left -= has_share(need, node.devices[i], room) && !barred[i];
-        return left <= 0;
+        int64_t count = 0;
+        for (const Device& device : node.devices) count += has_share(need, device, room);
+        return count >= need.count &&
+               (barred.none() || std::cmp_greater_equal((with_share(need, node, room) & ~barred).count(), need.count));
     }
     bool found = false;
     for_each_group(need, node, with_share(need, node, room) & ~barred, [&](const DeviceSet&) { found = true; });

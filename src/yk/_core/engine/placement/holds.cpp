@@ -56,10 +56,14 @@ bool idles_nodes(const Hold& hold, uint64_t gains) {
            quota_obstacle(*hold.members[0], hold.total).quota;
 }
 
-DeviceSet kept_from(const Hold& hold, const Ask& ask, const Node& node, Time now) {
-    if (!(node.hold_bits & hold.bit) || after(now, ask.estimate) <= hold.start) return {};
+DeviceSet kept_from(const Hold& hold, const Shape& shape, const Node& node) {
+    if (!(node.hold_bits & hold.bit)) return {};
     const auto spare = hold.device_spare.find(&node);
-    return spare != hold.device_spare.end() ? too_full_for(*ask.shape, spare->second) : DeviceSet();
+    return spare != hold.device_spare.end() ? too_full_for(shape, spare->second) : DeviceSet();
+}
+
+DeviceSet kept_from(const Hold& hold, const Ask& ask, const Node& node, Time now) {
+    return after(now, ask.estimate) > hold.start ? kept_from(hold, *ask.shape, node) : DeviceSet();
 }
 
 // Room that it does not have yet is no hold's doing.
@@ -385,9 +389,16 @@ DeviceSet Holds::devices_kept(const Ask& ask, const Node& node, bool binding_onl
     return kept;
 }
 
-bool Holds::would_take_held_devices(const Ask& ask, const Node& node) const {
-    return lacks_devices_without(devices_kept(ask, node, false), ask, node);
+bool Holds::Heeded::lend(const Ask& ask, const Node& node) const {
+    if (!(node.hold_bits & bits)) return true;
+    if (!can_spare(ask.size(), node)) return false;
+    if (!ask.shape->needs_devices) return true;
+    DeviceSet kept;
+    for (const Hold* hold : holds()) kept |= kept_from(*hold, *ask.shape, node);
+    return !lacks_devices_without(kept, ask, node);
 }
+
+bool Holds::Heeded::is_told_by_bits() const { return !(bits & kSharedBit); }
 
 void Holds::track_endings(bool wanted) {
     endings_.reset();

@@ -48,6 +48,8 @@ class Holds {
                    std::ranges::all_of(holds(), [&](const Hold* hold) { return hold->can_spare(size, &node); });
         }
 
+        bool lend(const Ask& ask, const Node& node) const;  // devices too
+        bool is_told_by_bits() const;
         void lower_to_spare(MutableRow room, const Node& node) const {
             for (const Hold* hold : holds()) {
                 if (const Amount* spare = hold->spare_on(&node)) lower_to(room, *spare);
@@ -82,8 +84,6 @@ class Holds {
     // The first that the ask would delay. Without a node, only the quotas are tested.
     const Hold* against(const Ask& ask, const Node* node) const;
 
-    // Even those of a hold that does not bind it.
-    bool would_take_held_devices(const Ask& ask, const Node& node) const;
     // The devices on which it would delay a hold.
     DeviceSet devices_kept(const Ask& ask, const Node& node, bool binding_only) const;
 

@@ -47,6 +47,9 @@ class NodeFilter {
     bool operator()(const Node& node) const { return call_(stored_, node); }
 
     uint64_t layers = 0;  // of holds that it heeds: it refuses any node on which one of them cannot spare the size
+    // Unless it starts with zero: filters with equal ones refuse a shape the same nodes, for as long as those stay as
+    // they are.
+    std::array<uint64_t, 2> identity = {};
 
   private:
     bool (*call_)(const void*, const Node&);

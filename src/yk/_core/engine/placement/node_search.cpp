@@ -99,20 +99,16 @@ Found find_node(Placer& placer, Ask& ask) {
     if (holds.against(ask, nullptr)) return {nullptr, true};
     // Even an ask that a hold does not bind keeps off its room while there is other.
     if (is_chosen && !first->hold_bits) return {first};
-    const bool needs_devices = ask.shape->needs_devices;
+    const auto keeping_off = [&](const Holds::Heeded& heeded) {
+        NodeFilter filter = [&](const Node& node) { return heeded.lend(ask, node); };
+        filter.layers = heeded.layers;
+        filter.identity = {heeded.is_told_by_bits() ? placer.state.wakes.gains : 0, heeded.bits};
+        return is_chosen && filter(*first) ? first : choose_node(placer, ask, &filter);
+    };
     const Holds::Heeded all = holds.of_others_or_binding(ask);
-    NodeFilter unwanted = [&](const Node& node) {
-        return all.can_spare(ask.size(), node) && !(needs_devices && holds.would_take_held_devices(ask, node));
-    };
-    unwanted.layers = all.layers;
-    if (Node* node = is_chosen && unwanted(*first) ? first : choose_node(placer, ask, &unwanted)) return {node};
+    if (Node* node = keeping_off(all)) return {node};
     const Holds::Heeded binding = holds.binding(ask);
-    if (std::ranges::equal(binding.holds(), all.holds())) return {nullptr, true};
-    NodeFilter unheld = [&](const Node& node) {
-        return needs_devices ? !holds.against(ask, &node) : binding.can_spare(ask.size(), node);
-    };
-    unheld.layers = binding.layers;
-    return {is_chosen && unheld(*first) ? first : choose_node(placer, ask, &unheld), true};
+    return {binding.count == all.count ? nullptr : keeping_off(binding), true};
 }
 
 Found find_node_instead_of(Placer& placer, Ask& task, Ask& placeholder) {

@@ -16,7 +16,7 @@ inline const DeviceSet kAnyDevice = ~DeviceSet();
 
 struct Device {
     bool operator==(const Device&) const = default;
-    bool in_service() const { return healthy && present; }
+    bool in_service() const { return healthy & present; }
 
     int32_t free = kWholeDevice, usable = kWholeDevice;  // as a node's
     uint8_t column = 0, id = 0;

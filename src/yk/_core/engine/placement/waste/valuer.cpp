@@ -81,11 +81,11 @@ Waste Valuer::waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) co
 [[gnu::flatten]] void Valuer::waste_of_rows(const Room* rooms, const uint64_t* fullness, const Tasks& tasks,
                                             std::span<WasteOfRow> rows) const {
     if (tasks.size() != 1) {
-        for (auto& [result, row] : rows) result = waste(rooms + row * tasks.size(), fullness[row], tasks);
+        for (auto& [result, row, _] : rows) result = waste(rooms + row * tasks.size(), fullness[row], tasks);
         return;
     }
     const WasteModel::Task task = tasks[0];
-    for (auto& [result, row] : rows) result = to_waste(models_[0].cost(rooms[row], task), fullness[row]);
+    for (auto& [result, row, _] : rows) result = to_waste(models_[0].cost(rooms[row], task), fullness[row]);
 }
 
 Waste Valuer::waste(Row size, const Node& node) {

@@ -14,6 +14,7 @@ inline constexpr Waste kDoesNotFit = UINT64_MAX;
 struct WasteOfRow {
     Waste waste;
     uint32_t row;
+    uint32_t refused_in = 0;  // a round of the index
 };
 
 // A node's free room, then for each device resource the number of its devices in service and their gaps, the largest

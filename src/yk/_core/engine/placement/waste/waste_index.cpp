@@ -87,7 +87,10 @@ void WasteIndex::read_key(const Node& node) {
 WasteIndex::Group& WasteIndex::group_of(const Node& node) {
     read_key(node);
     const auto hash = static_cast<uint32_t>(hash_cells(key_));
-    if (Group* known = groups_.find(pool_, hash, [&](const Group& group) { return group.key == key_; })) return *known;
+    if (Group* known = groups_.find(pool_, hash, [&](const Group& group) { return group.key == key_; })) {
+        sought_ = {};
+        return *known;
+    }
     Group& group = pool_.acquire(0);
     group.key = key_;
     groups_.insert(group.hash = hash, group.slot);
@@ -233,18 +236,22 @@ void WasteIndex::advance(Ranking& ranking) {
     ranking.front_depth = std::max(front.size(), kLeastDepth);
 }
 
-Node* WasteIndex::first_that_takes(const Ranking& ranking, const Shape& shape, const NodeFilter* filter) const {
+Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) const {
     Node* best = nullptr;
     Waste least = kDoesNotFit;
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
-        if (!is_live(*entry)) continue;
+        if (entry->refused_in == round_ || !is_live(*entry)) continue;
+        bool passes_filter = false;
         for (Node* node : owners_[entry->row]->nodes) {
             if (best && node->name_rank > best->name_rank) break;
-            if ((filter && !(*filter)(*node)) || !evaluate(shape, *node, kNow)) continue;
+            if (filter && !(*filter)(*node)) continue;
+            passes_filter = true;
+            if (!evaluate(shape, *node, kNow)) continue;
             best = node;
             least = entry->waste;
             break;
         }
+        if (!passes_filter && !best) entry->refused_in = round_;
     }
     return best;
 }
@@ -252,6 +259,11 @@ Node* WasteIndex::first_that_takes(const Ranking& ranking, const Shape& shape, c
 Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
     if (!floor_ || !fits(*floor_, shape.size)) lower_floor(shape.size);
     refresh();
+    const decltype(sought_) sought{shape.serial, filter ? filter->identity : decltype(filter->identity){}};
+    if ((std::exchange(sought_, sought) != sought || !sought.second[0]) && ++round_ == 0) {
+        rankings_.clear();
+        round_ = 1;
+    }
     Ranking& ranking = ranking_of(shape);
     for (;;) {
         catch_up(ranking, shape);

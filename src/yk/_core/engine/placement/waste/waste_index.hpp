@@ -72,12 +72,16 @@ class WasteIndex {
     void trim_front(Ranking& ranking) const;
     void trim_rest(Ranking& ranking) const;
     void advance(Ranking& ranking);
-    Node* first_that_takes(const Ranking& ranking, const Shape& shape, const NodeFilter* filter) const;
+    Node* first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) const;
 
     const State& state_;
     Valuer& valuer_;
     uint64_t valued_at_ = 0;
     std::optional<Amount> floor_;  // no size sought has been smaller, so nodes with less room are in no group
+    // A job's tasks would each try the same held nodes first. So an entry is not tried again within a round, which
+    // lasts while the shape and the filter stay the same and no node joins an old group.
+    uint32_t round_ = 0;
+    std::pair<uint64_t, std::array<uint64_t, 2>> sought_ = {};
     Pool<Group> pool_;
     NameIndex groups_;
     std::vector<Membership> memberships_;                               // by a node's slot
