@@ -173,7 +173,7 @@ void take_averages(State& state) {
         return !use.users && idle / kHalfLivesKept >= use.half_life && idle >= use.period;
     });
     for (auto& [_, use] : state.past_use.by_owner) {
-        use.average = use.faded(state.now);
+        use.fade(state.now, use.average);
         for (double& amount : use.average) amount = use.half_life ? amount / use.horizon_s() : 0;
     }
 }

@@ -27,12 +27,17 @@ void add_held(ResourceSeconds& total, Row held, double seconds) {
 
 double PastUse::horizon_s() const { return in_seconds(half_life) / std::numbers::ln2; }
 
-ResourceSeconds PastUse::faded(Time now) const {
-    ResourceSeconds total(held.size());
-    if (!half_life) return total;
+void PastUse::fade(Time now, ResourceSeconds& total) const {
+    total.resize(held.size());
+    if (!half_life) return void(std::ranges::fill(total, 0));
     const double left = halved(in_seconds(now - accrued_at) / in_seconds(half_life));
-    for (size_t r = 0; r < seconds.size(); ++r) total[r] = seconds[r] * left;
+    for (size_t r = 0; r < total.size(); ++r) total[r] = r < seconds.size() ? seconds[r] * left : 0;
     add_held(total, held, horizon_s() * (1 - left));
+}
+
+ResourceSeconds PastUse::faded(Time now) const {
+    ResourceSeconds total;
+    fade(now, total);
     return total;
 }
 
@@ -50,7 +55,7 @@ ResourceSeconds PastUse::spent(Time now) const {
 
 void PastUse::accrue(Time now) {
     if (now == accrued_at) return;
-    seconds = faded(now);
+    fade(now, seconds);
     const Time length = slice_length();
     for (Time from = std::max(accrued_at, now - period); from < now;) {
         const Time to = std::min(after(from - from % length, length), now);

@@ -13,8 +13,9 @@ inline constexpr int64_t kBudgetSlices = 30;
 struct PastUse {
     // Call before `held` or the settings change.
     void accrue(Time now);
-    ResourceSeconds faded(Time now) const;  // each second counts half as much after a half-life
-    ResourceSeconds spent(Time now) const;  // in the budget's period, up to now
+    ResourceSeconds faded(Time now) const;              // each second counts half as much after a half-life
+    void fade(Time now, ResourceSeconds& total) const;  // the same, into memory that is there
+    ResourceSeconds spent(Time now) const;              // in the budget's period, up to now
     // Its dates are unknown, so it counts as spent evenly over the period up to the last accrual.
     void replace_spent(const ResourceSeconds& amounts);
     void change_period(Time new_period);  // call straight after an accrual

@@ -24,7 +24,7 @@ void WasteIndex::invalidate() {
     state_.nodes.changes.stop();
     valuer_.invalidate();
     for (Group* group : owners_) {
-        if (group) pool_.retire(*group, 0);
+        if (group) idle_groups_.emplace_back(group)->nodes.clear();
     }
     groups_ = {};
     floor_.reset();
@@ -74,7 +74,7 @@ void WasteIndex::regroup(std::span<Node* const> nodes) {
         if (!owners_[row] || !owners_[row]->nodes.empty()) continue;
         Group& group = *std::exchange(owners_[row], nullptr);
         groups_.erase(group.hash, group.slot);
-        pool_.retire(group, 0);
+        idle_groups_.push_back(&group);
         rough_free_[row] = 0;
     }
 }
@@ -91,7 +91,9 @@ WasteIndex::Group& WasteIndex::group_of(const Node& node) {
         sought_ = {};
         return *known;
     }
-    Group& group = pool_.acquire(0);
+    if (idle_groups_.empty()) idle_groups_.push_back(&pool_.acquire(0));
+    Group& group = *idle_groups_.back();
+    idle_groups_.pop_back();
     group.key = key_;
     groups_.insert(group.hash = hash, group.slot);
     append_row(group, node);
@@ -99,12 +101,10 @@ WasteIndex::Group& WasteIndex::group_of(const Node& node) {
 }
 
 void WasteIndex::append_row(Group& group, const Node& node) {
-    const Amount room = room_for_one_task(node, state_.resources);
     group.row = static_cast<uint32_t>(owners_.size());
     owners_.push_back(&group);
-    free_.insert(free_.end(), Row(room).begin(), Row(room).end());
     selector_bits_.push_back(node.selector_bits);
-    rough_free_.push_back(magnitudes(room));
+    rough_free_.push_back(magnitudes(room_for_one_task(node, state_.resources)));
     fullness_.push_back(kUnappraised);
     rooms_.resize(rooms_.size() + valuer_.models());
 }
@@ -120,7 +120,6 @@ void WasteIndex::compact() {
         column.resize(kept);
     };
     close_up(owners_, 1);
-    close_up(free_, state_.width());
     for (auto* column : {&selector_bits_, &rough_free_, &fullness_}) close_up(*column, 1);
     close_up(rooms_, valuer_.models());
     rows_.assign(1, 0);  // for each old row, and for their end, the new one
@@ -164,10 +163,10 @@ std::span<WasteIndex::Entry> WasteIndex::list_hosts(const Shape& shape, uint32_t
         hosts[likely].row = row;
         likely += roughly_fits(rough_size, rough_free[row]);
     }
-    const Row size = shape.size;
+    const bool is_sifted = width == kLanes && bit == kAnyNodeBit;  // well enough, since `evaluate` has the last word
     for (size_t i = 0; i < likely; ++i) {
         const uint32_t row = hosts[count].row = hosts[i].row;
-        if (!owners_[row] || !(selector_bits_[row] & bit) || !fits(size, Row(&free_[row * width], width))) continue;
+        if (!is_sifted && !(owners_[row] && selector_bits_[row] & bit && fits(shape.size, owners_[row]->key))) continue;
         ++count;
         if (fullness_[row] == kUnappraised)
             fullness_[row] = valuer_.appraise(owners_[row]->key, rooms_.data() + row * valuer_.models());

@@ -83,14 +83,15 @@ class WasteIndex {
     uint32_t round_ = 0;
     std::pair<uint64_t, std::array<uint64_t, 2>> sought_ = {};
     Pool<Group> pool_;
+    std::vector<Group*> idle_groups_;  // kept for their memory
     NameIndex groups_;
     std::vector<Membership> memberships_;                               // by a node's slot
     std::unordered_map<std::vector<int64_t>, Ranking, Hash> rankings_;  // by size and selector bit
 
     // A row for each group, in the order of their appearance, so that a ranking reads straight through.
     std::vector<Group*> owners_;  // null once it has gone
-    std::vector<int64_t> free_;   // the most that one task could get
-    std::vector<uint64_t> selector_bits_, rough_free_;
+    std::vector<uint64_t> selector_bits_;
+    std::vector<uint64_t> rough_free_;  // the most that one task could get; zero once it has gone
     std::vector<uint64_t> fullness_;  // most groups are too full for anything, so these two wait until they are needed
     std::vector<Valuer::Room> rooms_;
 
