@@ -117,20 +117,23 @@ class Mixed:
             if not victims:
                 return
 
-    def run(self, simulated_s, at_most_s=40):
+    def fill(self):
         filled = 0
         while filled < 1.03 * self.cores:
             filled += self.arrive(part_done=self.rng.random() ** 1.4)
             self.schedule()
-        self.pauses, self.decisions = [], 0
-        rate, arrival, deadline = 1.05 * self.cores / (600 * 4.5 * 12.01), 0.0, cpu() + at_most_s
-        while self.now < simulated_s and cpu() < deadline:
-            moment = min(arrival, self.endings[0][0])
+        self.pauses, self.decisions, self.arrival = [], 0, 0.0
+        return self
+
+    def run(self, until_s):
+        rate = 1.05 * self.cores / (600 * 4.5 * 12.01)
+        while self.now < until_s:
+            moment = min(self.arrival, self.endings[0][0])
             self.clock.advance(moment - self.now)
             self.now = moment
-            if moment == arrival:
+            if moment == self.arrival:
                 self.arrive()
-                arrival += self.rng.expovariate(rate)
+                self.arrival += self.rng.expovariate(rate)
             else:
                 _, name, keys = heapq.heappop(self.endings)
                 if keys := [key for key in keys if name in self.jobs and key in self.jobs[name]["running"]]:
@@ -138,6 +141,10 @@ class Mixed:
                     self.finish(name, keys)
             self.schedule()
         return self
+
+    @property
+    def decision_s(self):
+        return sum(self.pauses) / self.decisions
 
 
 class MixedWithGpus(Mixed):
@@ -158,18 +165,26 @@ class MixedWithGpus(Mixed):
         submit(self.scheduler, name, queue, count, size, gang, user, "rack", **ask)
 
 
-def mixed_with_gpus(policy, nodes, simulated_s):
-    (_, plain_s, _), *_ = mixed(policy, nodes, simulated_s)
-    (what, seconds, _), *others = mixed(policy, nodes, simulated_s, MixedWithGpus)
-    yield what, seconds, round(2 * plain_s / plain_placement(nodes / 5000))
-    yield from others
+def mixed_with_gpus(policy, nodes, simulated_s, unit_s, seed=1):
+    """Its targets are twice those of `Mixed`, which takes turns with it so that a slow spell slows both."""
+    plain, world = Mixed(policy, nodes, seed).fill(), MixedWithGpus(policy, nodes, seed).fill()
+    for until_s in range(30, simulated_s + 1, 30):
+        plain.run(until_s)
+        world.run(until_s)
+    (what, seconds, _), *others = figures_of(world)
+    yield what, seconds, round(2 * plain.decision_s / unit_s)
+    yield from ((what, seconds, 2 * target) for what, seconds, target in others)
 
 
-def mixed(policy, nodes, simulated_s, kind=Mixed):
-    world = kind(policy, nodes).run(simulated_s)
+def mixed(policy, nodes, simulated_s):
+    return figures_of(Mixed(policy, nodes).fill().run(simulated_s))
+
+
+def figures_of(world):
+    nodes = world.nodes
     used = world.scheduler.queues()[0].allocated["vcore"] / world.cores
     assert used > 0.85 or nodes < 5000, f"only {used:.0%} of the cores are in use"
-    yield "a decision", sum(world.pauses) / world.decisions, 50
+    yield "a decision", world.decision_s, 50
     yield "the longest schedule()", max(world.pauses), 40 * nodes
     wish = {"queue": "root.q7", "user": "bob", "may_preempt": True, "estimate_s": 60}
     yield "a dry run of 64 tasks", timed(lambda: world.scheduler.dry_run({"vcore": 32}, 64, **wish))[0], 20 * nodes

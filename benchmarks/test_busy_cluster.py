@@ -25,6 +25,7 @@ CASES = {
 def test_busy(stopwatch, row, name, policy):
     case, *arguments = CASES[name]
     unit, figures = plain_placement(SCALE), []
+    arguments += [unit] * (case is mixed_with_gpus)
 
     def once():
         figures[:] = case(policy, *arguments)
