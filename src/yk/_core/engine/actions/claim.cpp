@@ -13,11 +13,12 @@ namespace {
 enum class When : uint8_t { kNow, kOnceLeavingTasksAreGone };
 
 // Do the members fit the nodes that they have claimed? Other claims are ignored, since their tasks have not started.
-bool fits_nodes(const Claim& claim, When when) {
+bool fits_nodes(const Claim& claim, When when, uint64_t changed_after = 0) {
     Transaction transaction(false);
     Placements placements;
     NodeList nodes;
     for (Ask* member : claim.members) {
+        if (changed_after && member->node->claims_disturbed <= changed_after) continue;
         placements.push_back({member, member->node, member->devices});
         nodes.push_back(member->node);
     }
@@ -144,8 +145,9 @@ Outcome start_elsewhere(Ledger& ledger, Claim& claim, Wait& wait) {
 Outcome visit_claim(Ledger& ledger, Claim& claim, Wait& wait) {
     constexpr size_t kLargeClaim = 128;
     State& state = ledger.state;
+    const uint64_t checked = std::exchange(claim.checked, state.options.exhaustive ? 0 : state.wakes.version);
     if (would_start_a_partial_gang(claim) ||
-        (!claim.victims.empty() && !fits_nodes(claim, When::kOnceLeavingTasksAreGone))) {
+        (!claim.victims.empty() && !fits_nodes(claim, When::kOnceLeavingTasksAreGone, checked))) {
         abort_claim(ledger, claim);
         return Outcome::kActed;
     }

@@ -160,6 +160,7 @@ void rebuild(Ledger& ledger) {
     ledger.placer.index.invalidate();
     for (Hold* hold : ledger.placer.holds.all()) ledger.placer.holds.forget_plan(*hold);
     ledger.state.wakes.note_node_change();
+    for (Claim& claim : ledger.state.claims) claim.checked = 0;
     ledger.placer.places.invalidate();
     ledger.placer.waste_index.invalidate();
     ledger.state.wakes.note_gain();

@@ -77,6 +77,7 @@ void Ledger::reindex(Node& node, bool gained) {
     if (gained && !node.schedulable) wakes.open(wakes.drained_gains);
     for (Reservation& reservation : node.reservations) wake(reservation.at_home);
     if (!node.claims) return;
+    node.claims_disturbed = wakes.version;
     for (Ask& ask : node.asks) {
         if (ask.state == AskState::kClaiming && ask.claim) wake(ask.claim->attempt);
     }

@@ -42,7 +42,7 @@ void Forecast::narrow(NodeIndex& index, Row floor) {
     if (index.is_stale() || state_.options.exhaustive) return;
     NodeList reserved;
     for (const Reservation& reservation : state_.reservations) reserved.push_back(reservation.node);
-    with_room_ = index.list_with_room(floor, std::move(reserved));
+    with_room_ = index.list_with_room(floor, reserved);
     is_listed_.resize(state_.nodes.slots());
     for (const Node* node : *with_room_) is_listed_[node->slot] = true;
 }

@@ -49,7 +49,7 @@ class NodeFilter {
     uint64_t layers = 0;  // of holds that it heeds: it refuses any node on which one of them cannot spare the size
     // Unless it starts with zero: filters with equal ones refuse a shape the same nodes, for as long as those stay as
     // they are.
-    std::array<uint64_t, 2> identity = {};
+    FilterIdentity identity = {};
 
   private:
     bool (*call_)(const void*, const Node&);
@@ -79,12 +79,12 @@ class NodeIndex {
 
     // The first node in score order that takes the shape.
     Node* find(const Shape& shape);
-    Node* find(const Shape& shape, const NodeFilter& filter) { return find(shape, filter, selector_bit(shape)); }
+    Node* find(const Shape& shape, const NodeFilter& filter);
     Node* find(const Shape& shape, const NodeFilter& filter, uint64_t selector_bits);
     bool has_room(Row size, uint64_t selector_bits, const NodeFilter* filter = nullptr);
     bool has_capacity(Row size, uint64_t selector_bits) const;
     // By name: the open nodes with that much room, all the drained ones, and `others`.
-    NodeList list_with_room(Row size, NodeList others = {});
+    NodeList list_with_room(Row size, const NodeList& others = {});
 
     // Call when a node's selector bits have changed.
     static void note_selectors(const Node& node);

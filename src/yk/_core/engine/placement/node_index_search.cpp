@@ -75,6 +75,18 @@ Node* NodeIndex::find(const Shape& shape) {
     return found;
 }
 
+Node* NodeIndex::find(const Shape& shape, const NodeFilter& filter) {
+    if (!filter.identity[0]) return find(shape, filter, selector_bit(shape));
+    auto& [cursor, other] = cursor_of(shape).filtered;
+    if (cursor.identity != filter.identity) std::swap(cursor, other);
+    if (cursor.identity != filter.identity) cursor = {filter.identity};
+    Node* found = search(
+        *root_, kLastRank,
+        {&shape, needs_of(shape.size, filter.layers), selector_bit(shape), cursor.rank, cursor.changed, &filter});
+    cursor = {filter.identity, found ? found->rank : kLastRank, insertions_};
+    return found;
+}
+
 Node* NodeIndex::find(const Shape& shape, const NodeFilter& filter, uint64_t selector_bits) {
     return search(*root_, kLastRank, {&shape, needs_of(shape.size, filter.layers), selector_bits, 0, 0, &filter});
 }
@@ -84,13 +96,20 @@ bool NodeIndex::has_room(Row size, uint64_t selector_bits, const NodeFilter* fil
                   {nullptr, needs_of(size, filter ? filter->layers : 0), selector_bits, 0, 0, filter});
 }
 
-NodeList NodeIndex::list_with_room(Row size, NodeList others) {
-    NodeList nodes = std::move(others);
-    const NodeFilter list = [&](const Node& node) { return nodes.push_back(&nodes_[node.slot]), false; };
+NodeList NodeIndex::list_with_room(Row size, const NodeList& others) {
+    std::vector<std::pair<uint64_t, Node*>> by_name;
+    const NodeFilter list = [&](const Node& node) {
+        return by_name.emplace_back(node.name_rank, &nodes_[node.slot]), false;
+    };
     has_room(size, kAnyNodeBit, &list);
-    for (const auto& [_, node] : nodes_.drained) nodes.push_back(node);
-    std::ranges::sort(nodes, {}, &Node::name_rank);
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    for (const Node* node : others) list(*node);
+    for (const auto& [_, node] : nodes_.drained) list(*node);
+    std::ranges::sort(by_name, {}, [](const auto& entry) { return entry.first; });
+    NodeList nodes;
+    nodes.reserve(by_name.size());
+    for (const auto& [_, node] : by_name) {
+        if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
+    }
     return nodes;
 }
 

@@ -130,6 +130,12 @@ class Planner {
 
     std::optional<Plan> plan() {
         placer_.holds.plan();
+        for (const Hold* hold : placer_.holds.all()) {
+            for (const auto& [quota, spare] : hold->quota_spare)
+                is_any_quota_held_ |= is_charged_to(app_, *quota) && std::ranges::any_of(job_, [&](const Ask* member) {
+                                          return !fits(member->size(), spare);
+                                      });
+        }
         Transaction leaving(minds_);
         for (const Node* node : state_.nodes.all()) leaving.vacate_leaving(*node);
 
@@ -273,8 +279,23 @@ class Planner {
                 offer = *own;
             }
             if (may_ease && ruled_out.add_if_domain_is_full(offer)) continue;
-            if (offer.bounds < 1 + shape.needs_devices) {
-                if (offer.bounds++ ? bound_by_devices(offer, shape, inside) : bound_by_tasks(offer, shape, inside)) offers.push(offer);
+            if (offer.bounds == 0) {
+                // Many will be needed, and the processor can fetch the tasks of several nodes at once.
+                constexpr ptrdiff_t kTogether = 8;
+                batch_.assign(1, offer);
+                while (std::ssize(batch_) < std::min(kTogether, (group.end() - member) / 2) && !offers.empty() &&
+                       offers.top().bounds == 0 && offers.top().shape == &shape) {
+                    if (!(may_ease && ruled_out.add_if_domain_is_full(offers.top()))) batch_.push_back(offers.top());
+                    offers.pop();
+                }
+                if (batch_.size() > 1) prefetch_tasks(batch_);
+                for (Offer& each : batch_) {
+                    if (++each.bounds, bound_by_tasks(each, shape, inside)) offers.push(each);
+                }
+                continue;
+            }
+            if (offer.bounds++ == 1 && shape.needs_devices) {
+                if (bound_by_devices(offer, shape, inside)) offers.push(offer);
                 continue;
             }
             constexpr size_t kSmallGang = 16;
@@ -319,16 +340,9 @@ class Planner {
         const RoomOnNode goal(prices_, rights_, inside, shape, *offer.node);
         tasks_.clear();
         for (Ask& task : offer.node->asks) {
-            prefetch(&task);
-            tasks_.push_back(&task);
+            if (task.state == AskState::kRunning && goal.may_go(task) && rights_.is_borrowed(task, goal.lacking))
+                tasks_.push_back(&task);
         }
-        for (const Ask* task : tasks_) {
-            if (task->app) prefetch<2 * kCacheLine>(task->app);
-            prefetch(task->shape);
-        }
-        std::erase_if(tasks_, [&](const Ask* task) {
-            return task->state != AskState::kRunning || !goal.may_go(*task) || !rights_.is_borrowed(*task, goal.lacking);
-        });
         const Cost least = least_cost_.among(tasks_, goal.lack());
         if (least.tasks == SIZE_MAX) return false;
         offer.cost.work = least.tasks < offer.cost.tasks ? offer.cost.work : std::max(offer.cost.work, least.work);
@@ -346,7 +360,7 @@ class Planner {
         if (!evaluate(*member.shape, node, kOnceEmpty) || is_kept_for_another(member, node)) return std::nullopt;
         const Amount lack = lack_on(*member.shape, node);
         const size_t fewest = fewest_victims(lack, largest_);
-        const bool is_held = placer_.holds.against(member, &node);
+        const bool is_held = (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
         // Only a guarantee is stronger than a hold. Any other job gets a held node only in the place of its victims.
         const bool has_victims = fewest || cleared_.contains(&node) || (is_held && !fits_quotas());
         if (fewest == SIZE_MAX || (is_held && !has_victims && !rights_.has_guarantee())) return std::nullopt;
@@ -451,6 +465,8 @@ class Planner {
     int quota_failures_ = 0;
     std::optional<Plan> best_;
     mutable LeastCost least_cost_{prices_};
+    std::vector<Offer> batch_;
+    bool is_any_quota_held_ = false;           // against a member
     mutable Members tasks_;                    // kept for its memory
     std::unordered_set<const Node*> cleared_;  // where the plan being tried has victims
 };

@@ -22,6 +22,19 @@ struct Offer {
 };
 using Offers = std::priority_queue<Offer>;
 
+// Walks the nodes' lists of tasks side by side, so that their cache misses overlap.
+inline void prefetch_tasks(std::span<const Offer> offers) {
+    std::vector<const Ask*> tasks;
+    for (const Offer& offer : offers) {
+        if (offer.cost.tasks && !offer.node->asks.empty()) tasks.push_back(offer.node->asks.front());
+    }
+    for (size_t i = 0; i < tasks.size(); ++i) {
+        if (const Ask* next = tasks[i]->on_node.next) prefetch<sizeof(Ask)>(tasks.emplace_back(next));
+        if (tasks[i]->app) prefetch<3 * kCacheLine>(tasks[i]->app);
+        prefetch<2 * kCacheLine>(tasks[i]->shape);
+    }
+}
+
 // Offers that neighbours have ruled out, until the placing of other members eases a rule. A spread eases every few
 // members and fills up again, so its offers wait by domain, and only those that would come first are taken up again.
 class RuledOut {

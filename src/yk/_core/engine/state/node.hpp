@@ -46,6 +46,7 @@ struct Claim {
     std::set<Ask*, OldestFirst> victims;  // that have yet to go
     Attempt attempt;
     Link<Claim> in_partition;
+    uint64_t checked = 0;  // the version of the wake log at which it last fitted its nodes
     uint32_t slot = 0;
 };
 
@@ -82,6 +83,7 @@ struct Node {
     std::vector<Labels> device_labels;  // of each
     Domain* domain = nullptr;           // the narrowest
     uint32_t position = 0;              // along the topology, once that is laid out
+    uint64_t claims_disturbed = 0;      // the version of the wake log at its last change with a claim on it
     uint64_t last_change = 0;           // in the log of PlacesCache
 };
 

@@ -46,12 +46,22 @@ struct ShapeKey {
     std::string device_rules;  // packed; only if it needs devices
 };
 
+// See NodeFilter.
+using FilterIdentity = std::array<uint64_t, 2>;
+
 // Where the last search of the node index ended. Insertions into the index are numbered.
 struct SearchCursor {
     Rank rank = 0;  // no node before it fits, unless inserted after `changed`
     uint64_t changed = 0;
     uint64_t unreservable = 0;  // no node up to this insertion could be reserved
     uint64_t easings = 0;       // of its neighbours' counts, when those were true
+    // The same for the latest two filters, since a search tries two in turn.
+    struct Filtered {
+        FilterIdentity identity = {};
+        Rank rank = 0;
+        uint64_t changed = 0;
+    };
+    std::array<Filtered, 2> filtered = {};
 };
 
 struct Shape : ShapeKey {

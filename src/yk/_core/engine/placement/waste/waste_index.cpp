@@ -258,7 +258,7 @@ Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const N
 Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
     if (!floor_ || !fits(*floor_, shape.size)) lower_floor(shape.size);
     refresh();
-    const decltype(sought_) sought{shape.serial, filter ? filter->identity : decltype(filter->identity){}};
+    const std::pair sought{shape.serial, filter ? filter->identity : FilterIdentity{}};
     if ((std::exchange(sought_, sought) != sought || !sought.second[0]) && ++round_ == 0) {
         rankings_.clear();
         round_ = 1;

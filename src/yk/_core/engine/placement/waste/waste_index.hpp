@@ -81,7 +81,7 @@ class WasteIndex {
     // A job's tasks would each try the same held nodes first. So an entry is not tried again within a round, which
     // lasts while the shape and the filter stay the same and no node joins an old group.
     uint32_t round_ = 0;
-    std::pair<uint64_t, std::array<uint64_t, 2>> sought_ = {};
+    std::pair<uint64_t, FilterIdentity> sought_ = {};
     Pool<Group> pool_;
     std::vector<Group*> idle_groups_;  // kept for their memory
     NameIndex groups_;
