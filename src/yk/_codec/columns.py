@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache
 from inspect import get_annotations
 from typing import Any, TypeAlias
 
@@ -22,11 +22,12 @@ class Cells(IntEnum):
 
     TEXT = 0
     OPTIONAL_TEXT = 1
-    NUMBER = 2
-    OPTIONAL_NUMBER = 3
-    FLAG = 4
-    AMOUNTS = 5
-    BOUNDS = 6
+    DEVICE_IDS = 2
+    NUMBER = 3
+    OPTIONAL_NUMBER = 4
+    FLAG = 5
+    AMOUNTS = 6
+    BOUNDS = 7
 
 
 # A dict says what each number stands for.
@@ -105,16 +106,6 @@ def _seconds(raw: NDArray[np.float64], names: _Names) -> list[dict[str, float]]:
     ]
 
 
-def _device_ids(raw: list[str], _: _Names) -> list[records.DeviceIds]:
-    return [dict(_read_ids(text)) if text else {} for text in raw]
-
-
-@lru_cache(maxsize=1024)
-def _read_ids(text: str) -> records.DeviceIds:
-    terms = (term.split(_END_OF_ITEM)[:-1] for term in text.split(_END_OF_TERM)[:-1])
-    return {resource: tuple(map(int, ids)) for resource, *ids in terms}
-
-
 def _devices(raw: list[str], _: _Names) -> list[tuple[records.Device, ...]]:
     def read(term: str) -> records.Device:
         resource, number, free, healthy, present, *items = term.split(_END_OF_ITEM)[:-1]
@@ -164,7 +155,7 @@ _VALUES: dict[object, ValueReader] = {
     records.Amounts: Cells.AMOUNTS,
     records.Bounds: Cells.BOUNDS,
     records.AmountSeconds: _seconds,
-    records.DeviceIds: _device_ids,
+    records.DeviceIds: Cells.DEVICE_IDS,
     tuple[records.Device, ...]: _devices,
     records.EventDetail: _DETAILS,
     records.ReleaseReason: dict(enumerate(records.ReleaseReason, 1)),

@@ -74,7 +74,9 @@ class AdviceCalls(PartitionBase):
         batch = Batch(check_number(count, "count", 1, MAX_GANG), False, self._devices)
         options = itemgetter(*ASK_NUMBERS.names)(ASK_DEFAULTS | locals())
         places = None, None, None, node_selector
-        texts, resource_names, amounts, numbers = batch.asks("the job", "a task", resources, places, ASK_NUMBERS, options)
+        texts, resource_names, amounts, numbers = batch.asks(
+            "the job", "a task", resources, places, ASK_NUMBERS, options
+        )
         traits, rules = pack_traits(batch, labels, constraints)
         for row, error in batch.errors.items():
             raise InvalidInputError(f"task {row}: {error}")

@@ -68,18 +68,32 @@ class ApplicationCalls(PartitionBase):
         elif user and not groups and self._admission.has_resolver:
             looked_up = self._admission.look_up(user)
 
-        submitter = (queue, user, looked_up, *groups)
-        terms = (levels, gang, gang_style == "Hard", timeout_ns, created, minimum)
+        submitter = (queue, user, looked_up, tuple(groups))
+        is_hard = gang_style == "Hard"
         with self._admission_lock:
             if not tags and (known := self._admitted.get(submitter)):
                 path, who, packed_groups = known
-                if not self._engine.add_application(self._now_ns(), name, path, who, packed_groups, None, None, *terms):
+                if not self._engine.add_application(
+                    self._now_ns(),
+                    name,
+                    path,
+                    who,
+                    packed_groups,
+                    None,
+                    None,
+                    levels,
+                    gang,
+                    is_hard,
+                    timeout_ns,
+                    created,
+                    minimum,
+                ):
                     return path
                 del self._admitted[submitter]
-            return self._admit(name, submitter, tags, terms)
+            return self._admit(name, submitter, tags, (levels, gang, is_hard, timeout_ns, created, minimum))
 
     def _admit(self, name: str, submitter: tuple[Any, ...], tags: Mapping[str, str], terms: _Terms) -> str:
-        queue, user, looked_up, *groups = submitter
+        queue, user, looked_up, groups = submitter
         engine, now, path, packed_groups = self._engine, self._now_ns(), "", None
         try:
             identity = self._admission.identify(user, groups, tags, looked_up)

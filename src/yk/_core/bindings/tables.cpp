@@ -6,7 +6,7 @@ namespace yk::bindings {
 namespace {
 
 // What a field's cells become. These are the members of `Cells` in yk/_codec/columns.py.
-enum class Cells { kText, kOptionalText, kNumber, kOptionalNumber, kFlag, kAmounts, kBounds };
+enum class Cells { kText, kOptionalText, kDeviceIds, kNumber, kOptionalNumber, kFlag, kAmounts, kBounds };
 
 py::object own(PyObject* made) {
     if (!made) throw py::error_already_set();
@@ -103,6 +103,17 @@ py::object to_mapping(const Handed& handed, const Amounts& grid, size_t row, int
     return mapping;
 }
 
+py::object to_device_ids(std::string_view text) {
+    py::dict mapping;
+    while (!text.empty()) {
+        const std::vector<std::string_view> items = split(take_until(text, kEndOfTerm), kEndOfItem);
+        py::tuple ids(std::max<size_t>(items.size(), 1) - 1);
+        for (size_t i = 1; i < items.size(); ++i) ids[i - 1] = py::int_(whole_number(items[i]).value());
+        mapping[py::cast(items.at(0))] = ids;
+    }
+    return mapping;
+}
+
 // One field of each row in turn. `how` is one of `Cells`; a dict of what each number stands for; or a function of the
 // raw column and the resource names.
 class Field {
@@ -116,7 +127,7 @@ class Field {
         }
         if (PyLong_Check(how.ptr())) {
             cells_ = static_cast<Cells>(PyLong_AsLong(how.ptr()));
-            if (cells_ > Cells::kOptionalText) return;
+            if (cells_ > Cells::kDeviceIds) return;
             const Texts& texts = std::get<Texts>(*column_);
             if (handed.table->rows == 1) {
                 only_text_ = {texts.bytes.data(), texts.bytes.size() - 1};
@@ -139,6 +150,8 @@ class Field {
                 py::object text = listed(row);
                 return PyUnicode_GET_LENGTH(text.ptr()) ? text : py::none();
             }
+            case Cells::kDeviceIds:
+                return to_device_ids(view_of(listed(row).ptr()));
             case Cells::kNumber:
                 return py::int_(number(row));
             case Cells::kOptionalNumber:

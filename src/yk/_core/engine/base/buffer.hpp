@@ -13,11 +13,9 @@ template <class T>
 class Buffer {
   public:
     Buffer() = default;
-    Buffer(Buffer&& other) noexcept { swap(other); }
-    Buffer& operator=(Buffer other) noexcept { return swap(other), *this; }
-    ~Buffer() {
-        if (data_) free_pages(data_, capacity_ * sizeof(T));
-    }
+    Buffer(Buffer&& other) noexcept { take(other); }
+    Buffer& operator=(Buffer other) noexcept { return release(), take(other), *this; }
+    ~Buffer() { release(); }
 
     T* data() { return data_; }
     const T* data() const { return data_; }
@@ -40,22 +38,28 @@ class Buffer {
   private:
     static constexpr size_t kAhead = 4 * kCacheLine / sizeof(T);
 
+    static constexpr size_t kInline = 32 / sizeof(T);  // a service's calls mostly decide one thing
+
     [[gnu::noinline, gnu::cold]] void move_to(size_t capacity) {
-        Buffer grown;
-        grown.data_ = static_cast<T*>(allocate_pages(capacity * sizeof(T)));
-        grown.capacity_ = whole_pages(capacity * sizeof(T)) / sizeof(T);
-        if (size_) std::memcpy(grown.data_, data_, size_ * sizeof(T));
-        grown.size_ = size_;
-        swap(grown);
+        T* grown = static_cast<T*>(allocate_pages(capacity * sizeof(T)));
+        std::memcpy(grown, data_, size_ * sizeof(T));
+        release();
+        data_ = grown;
+        capacity_ = whole_pages(capacity * sizeof(T)) / sizeof(T);
     }
-    void swap(Buffer& other) {
-        std::swap(data_, other.data_);
-        std::swap(size_, other.size_);
-        std::swap(capacity_, other.capacity_);
+    void release() {
+        if (data_ != inline_) free_pages(data_, capacity_ * sizeof(T));
+    }
+    void take(Buffer& other) {
+        std::memcpy(inline_, other.inline_, sizeof inline_);
+        data_ = other.data_ == other.inline_ ? inline_ : std::exchange(other.data_, other.inline_);
+        size_ = std::exchange(other.size_, 0);
+        capacity_ = std::exchange(other.capacity_, kInline);
     }
 
-    T* data_ = nullptr;
-    size_t size_ = 0, capacity_ = 0;
+    T* data_ = inline_;
+    size_t size_ = 0, capacity_ = kInline;
+    T inline_[kInline] = {};
 };
 
 }  // namespace yk

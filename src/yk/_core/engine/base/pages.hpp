@@ -53,7 +53,7 @@ using LargeVector = std::vector<T, PageAllocator<T>>;
 template <size_t Bytes = 1>
 inline void prefetch(const void* start) {
     for (size_t offset = 0; offset < Bytes; offset += kCacheLine)
-        __builtin_prefetch(static_cast<const char*>(start) + offset);
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset));
     asm volatile("");  // or GCC takes a function that only prefetches for one that does nothing, and drops the call
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/amounts.hpp"
+#include "base/pages.hpp"
 
 namespace yk {
 
@@ -94,6 +95,8 @@ class ParkedTree {
     template <class Helps>
     static Parked* find_below(Parked* top, uint64_t now, const Helps& helps) {
         if (!top || top->all_checked >= now) return nullptr;
+        prefetch<3 * kCacheLine>(top->left);
+        prefetch<3 * kCacheLine>(top->right);
         if (!helps(top->all, top->all_checked)) {
             top->all_checked = now;
             return nullptr;

@@ -34,6 +34,8 @@ class Pool {
             std::construct_at(&(*this)[size_]);
             slot = size_++;
         }
+        if (!retired_.empty() && retired_.front().next_event <= oldest_event + kSoon)
+            prefetch<sizeof(T)>(&(*this)[retired_.front().slot]);
         (*this)[slot].slot = slot;
         is_live_[slot] = true;
         touch((*this)[slot]);
@@ -63,6 +65,7 @@ class Pool {
 
   private:
     static constexpr uint32_t kChunk = sizeof(T) > 512 ? 16 : 128;
+    static constexpr uint64_t kSoon = 64;  // events
     struct Retired {
         uint32_t slot;
         uint64_t next_event;

@@ -137,7 +137,8 @@ void give_up_on(Ledger& ledger, Ask& victim) {
 
 // Ends everything that the application holds, and leaves its state to the caller.
 void clear_asks(Ledger& ledger, App& app, const Cause& cause) {
-    for (Ask* ask : app.asks.copy()) {
+    for (Ask *ask = app.asks.front(), *next; ask; ask = next) {
+        next = ask->in_app.next;
         if (!ask->allocated()) withdraw(ledger, *ask, Detail::kRequestCancel);
     }
     while (Ask* ask = app.asks.front()) {

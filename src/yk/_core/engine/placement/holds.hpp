@@ -71,7 +71,7 @@ class Holds {
         }
 
         size_t count = 0;
-        std::array<const Hold*, 8> few = {};
+        std::array<const Hold*, 8> few;
         std::vector<const Hold*> many;
         uint64_t bits = 0, layers = 0;
     };

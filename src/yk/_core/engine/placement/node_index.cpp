@@ -38,11 +38,15 @@ NodeIndex::NodeIndex(const NodeTable& nodes, const ResourceNames& resources, boo
     reset();
 }
 
-void NodeIndex::reset() {
+void NodeIndex::count_columns() {
     columns_ = resources_.count() * (1 + layers_.size());
     needs_.resize(columns_);
     node_cells_.resize(columns_);
     block_cells_.resize(columns_);
+}
+
+void NodeIndex::reset() {
+    count_columns();
     blocks_.clear();
     spare_blocks_.clear();
     root_ = &new_block(true);
@@ -104,13 +108,25 @@ void NodeIndex::rank_by_name(Node& node) {
     stale_ = step == 0;
 }
 
+// A layer that no hold has is a copy of the first columns.
+void NodeIndex::widen() {
+    const size_t first = resources_.count() * kBlockSize, old = columns_ * kBlockSize;
+    count_columns();
+    for (const auto& block : blocks_) {
+        const auto narrow = std::exchange(block->room, std::make_unique_for_overwrite<Rough[]>(columns_ * kBlockSize));
+        std::copy_n(narrow.get(), old, block->room.get());
+        for (size_t cell = old; cell < columns_ * kBlockSize; cell += first)
+            std::copy_n(narrow.get(), first, &block->room[cell]);
+    }
+}
+
 void NodeIndex::add_layer(Hold& hold) {
     constexpr size_t kMostLayers = 8;
     auto layer = std::ranges::find(layers_, nullptr);
     if (layer == layers_.end()) {
         if (layers_.size() == kMostLayers) return;
         layer = layers_.insert(layer, std::max<size_t>(layers_.size(), 2), nullptr);
-        invalidate();
+        if (!stale_) widen();
     }
     *layer = &hold;
     hold.layer = uint64_t{1} << (layer - layers_.begin());
@@ -150,7 +166,7 @@ NodeBlock& NodeIndex::new_block(bool is_leaf) {
     spare_blocks_.pop_back();
     block.live = 0;
     block.is_leaf = is_leaf;
-    block.loose = block.bounds_known = false;
+    block.loose = block.knows_capacity = false;
     block.parent = nullptr;
     std::ranges::fill(block.ranks, kLastRank);
     return block;
@@ -273,7 +289,7 @@ void NodeIndex::insert(Node& node) {
             continue;
         }
         insert_entry(*block, rank, &node, room);
-        block->bounds_known = false;
+        block->knows_capacity = false;
         node.block = block;
         return;
     }

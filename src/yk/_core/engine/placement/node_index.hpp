@@ -21,15 +21,15 @@ struct NodeBlock {
     // A leaf keeps the ranks of departed nodes as gaps, which later arrivals fill; an inner block has no gaps.
     uint32_t live = 0;
     bool is_leaf = true;
-    bool loose = false;         // the parent's entry may overstate the room here
-    bool bounds_known = false;  // least_room and most_capacity cover every node here
+    bool loose = false;           // the parent's entry may overstate the room here
+    bool knows_capacity = false;  // most_capacity covers every node here
     NodeBlock* parent = nullptr;
     std::unique_ptr<Rough[]> room;
     Rank ranks[kBlockSize];  // ascending; of an inner block, lower bounds
     void* items[kBlockSize];
     uint64_t selector_bits[kBlockSize];  // inner blocks: of every node below, and perhaps more
     uint64_t changed[kBlockSize];        // inner blocks: the latest insertion below
-    Amount least_room, most_capacity;
+    Amount most_capacity;
 };
 
 // A test of nodes. Unlike std::function it takes no memory from the heap for a few captures.
@@ -107,13 +107,24 @@ class NodeIndex {
         uint64_t changed;
         const NodeFilter* filter = nullptr;
     };
-    struct Reserving {
-        const Shape& shape;
-        Node* best;
-        double misfit;
+    // The best nodes to reserve for one shape. They stay the best until a node is inserted or a rule eases.
+    struct Shortlist {
+        struct Entry {
+            double misfit;
+            Node* node;
+        };
+        double bound() const {
+            return entries.size() < length ? std::numeric_limits<double>::infinity() : entries.back().misfit;
+        }
+
+        std::tuple<uint64_t, uint64_t, uint64_t> made_for = {};  // the shape's serial, its easings, and the insertions
+        size_t length = 0;
+        std::vector<Entry> entries;  // the best first
     };
 
+    void count_columns();
     void reset();
+    void widen();
     using Entry = std::pair<Rank, void*>;  // of a node or a block
     std::vector<Entry> fill_blocks(const std::vector<Entry>& entries, bool is_leaf);
     using Cells = std::span<const Rough>;  // one for each column
@@ -132,9 +143,9 @@ class NodeIndex {
 
     std::span<const Need> needs_of(Row size, uint64_t layers = 0);
     Node* search(NodeBlock& block, Rank end, const Search& query);
-    void refresh_bounds(NodeBlock& leaf) const;
+    bool might_have_capacity(NodeBlock& leaf, Row size) const;
     bool has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const;
-    void search_to_reserve(NodeBlock& block, Reserving& query);
+    void search_to_reserve(NodeBlock& block, const Shape& shape);
 
     const NodeTable& nodes_;
     const ResourceNames& resources_;
@@ -146,6 +157,7 @@ class NodeIndex {
     uint64_t insertions_ = 0;
     std::vector<std::unique_ptr<NodeBlock>> blocks_;
     std::vector<NodeBlock*> spare_blocks_;
+    Shortlist shortlist_;
     std::vector<Need> needs_;
     mutable std::vector<Rough> node_cells_, block_cells_;  // what `columns_of` and `largest_room` return
 };

@@ -113,23 +113,17 @@ NodeList NodeIndex::list_with_room(Row size, const NodeList& others) {
     return nodes;
 }
 
-void NodeIndex::refresh_bounds(NodeBlock& leaf) const {
-    if (leaf.bounds_known) return;
-    leaf.least_room = Amount(Limit(resources_.width()));
-    leaf.most_capacity = Amount(resources_.width());
-    for (uint32_t rest = leaf.live; rest; rest &= rest - 1) {
-        const Node& node = leaf.node(std::countr_zero(rest));
-        lower_to(leaf.least_room, node.free);
-        raise_to(leaf.most_capacity, node.capacity);
+bool NodeIndex::might_have_capacity(NodeBlock& leaf, Row size) const {
+    if (!std::exchange(leaf.knows_capacity, true)) {
+        leaf.most_capacity = Amount(resources_.width());
+        for (uint32_t rest = leaf.live; rest; rest &= rest - 1)
+            raise_to(leaf.most_capacity, leaf.node(std::countr_zero(rest)).capacity);
     }
-    leaf.bounds_known = true;
+    return fits(size, leaf.most_capacity);
 }
 
 bool NodeIndex::has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const {
-    if (block.is_leaf) {
-        refresh_bounds(block);
-        if (!fits(size, block.most_capacity)) return false;
-    }
+    if (block.is_leaf && !might_have_capacity(block, size)) return false;
     for (uint32_t rest = block.live; rest; rest &= rest - 1) {
         const unsigned i = std::countr_zero(rest);
         if (block.is_leaf) {
@@ -146,38 +140,59 @@ bool NodeIndex::has_capacity(Row size, uint64_t selector_bits) const {
     return has_capacity_below(*root_, size, selector_bits);
 }
 
-void NodeIndex::search_to_reserve(NodeBlock& block, Reserving& query) {
-    const Shape& shape = query.shape;
+void NodeIndex::search_to_reserve(NodeBlock& block, const Shape& shape) {
     if (!block.is_leaf) {
         const uint64_t bit = selector_bit(shape);
-        for (unsigned i = 0; i < kBlockSize && block.live >> i && query.misfit > 0; ++i) {
+        for (unsigned i = 0; i < kBlockSize && block.live >> i && shortlist_.bound() > 0; ++i) {
             if (!(block.selector_bits[i] & bit) || block.changed[i] <= shape.cursor.unreservable) continue;
-            search_to_reserve(block.child(i), query);
+            if (block.live >> i > 3) prefetch(&block.child(i + 2));
+            if (block.live >> i > 1) prefetch<4 * kCacheLine>(block.child(i + 1).room.get());
+            search_to_reserve(block.child(i), shape);
             if (bit != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(block.child(i));
         }
         return;
     }
-    if (!block.live) return;
-    // The misfit never falls as room grows, so that of the least room bounds the whole leaf.
-    refresh_bounds(block);
-    if (!fits(shape.size, block.most_capacity)) return;
-    const double bound = misfit(shape.size, block.least_room, resources_);
-    for (uint32_t rest = block.live; rest && bound < query.misfit; rest &= rest - 1) {
+    // The misfit never falls as room grows, so the leaf's own columns bound it without a look at the nodes.
+    std::array<float, kBlockSize> least = {};
+    for (size_t r = 0; r < resources_.count(); ++r) {
+        const Rough size = rough(shape.size[r]), *room = block.column(r);
+        for (unsigned i = 0; i < kBlockSize; ++i) {
+            const auto more = std::bit_cast<float>(std::max(room[i], size));
+            least[i] += (more - std::bit_cast<float>(size)) / (more + 1e-9f);
+        }
+    }
+    const double rounding_error = 4e-7 * static_cast<double>(resources_.count() * (resources_.count() + 1));
+    const Need too_much{0, std::bit_cast<Rough>(static_cast<float>(shortlist_.bound() + rounding_error))};
+    const uint32_t hopeful =
+        block.live & ~fit_(std::bit_cast<std::array<Rough, kBlockSize>>(least).data(), {&too_much, 1});
+    if (std::popcount(hopeful) > 4 && !might_have_capacity(block, shape.size)) return;
+    for (uint32_t rest = hopeful; rest && shortlist_.bound() > 0; rest &= rest - 1) {
         Node& node = block.node(std::countr_zero(rest));
         if (!evaluate(shape, node, kSelection)) continue;
-        const double score = misfit(shape.size, node.free, resources_);
-        if (score >= query.misfit || !evaluate(shape, node, kToReserve)) continue;
-        query.best = &node;
-        query.misfit = score;
+        const double own = misfit(shape.size, node.free, resources_);
+        if (own >= shortlist_.bound() || !evaluate(shape, node, kToReserve)) continue;
+        auto& entries = shortlist_.entries;
+        entries.insert(std::ranges::upper_bound(entries, own, {}, &Shortlist::Entry::misfit), {own, &node});
+        if (entries.size() > shortlist_.length) entries.pop_back();
     }
 }
 
+// The tasks of a job reserve one after another, so a second search for a shape finds enough for many.
 Node* NodeIndex::find_to_reserve(const Shape& shape) {
+    constexpr size_t kLongList = 32;
     SearchCursor& cursor = cursor_of(shape);
-    Reserving query{shape, nullptr, std::numeric_limits<double>::infinity()};
-    search_to_reserve(*root_, query);
-    if (!query.best) cursor.unreservable = insertions_;
-    return query.best;
+    const auto earlier = std::exchange(shortlist_.made_for, {shape.serial, cursor.easings, insertions_});
+    const bool is_repeated = earlier == shortlist_.made_for;
+    if (is_repeated) {
+        for (const auto& [_, node] : shortlist_.entries) {
+            if (node->block && evaluate(shape, *node, kToReserve)) return node;
+        }
+    }
+    shortlist_.length = is_repeated ? kLongList : 1;
+    shortlist_.entries.clear();
+    search_to_reserve(*root_, shape);
+    if (shortlist_.entries.empty()) cursor.unreservable = insertions_;
+    return shortlist_.entries.empty() ? nullptr : shortlist_.entries[0].node;
 }
 
 }  // namespace yk

@@ -11,14 +11,16 @@ namespace yk {
 // A node, with a lower bound on the cost of making room there for one more member. At equal cost, a node comes first if
 // it is not held and no task is leaving it.
 struct Offer {
-    auto key() const { return std::tie(cost, is_contested, node->score, node->name_rank); }
+    auto key() const { return std::tie(cost, is_contested, score, name_rank); }
     bool operator<(const Offer& other) const { return key() > other.key(); }
 
     Cost cost;
     bool is_contested;
     Node* node;
     const Shape* shape;  // for which it was made
-    int bounds = 0;      // how many closer looks the cost has had
+    double score = node->score;
+    uint64_t name_rank = node->name_rank;
+    int bounds = 0;  // how many closer looks the cost has had
 };
 using Offers = std::priority_queue<Offer>;
 

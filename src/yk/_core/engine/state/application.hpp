@@ -124,7 +124,7 @@ struct App {
         name = request.name;
         queue_path = request.queue;
         user = request.user;
-        for (const std::string_view each : split(request.groups, kEndOfItem)) groups.emplace_back(each);
+        for (std::string_view rest = request.groups; !rest.empty();) groups.emplace_back(take_until(rest, kEndOfItem));
         submitted = now;
         arrival = number;
         each_row([&](auto& row) { row.widen(width); });
