@@ -94,7 +94,7 @@ def test_repeating_the_changes_places_any_ask_and_every_kind_of_advice_is_tried(
             assert states & {yk.ApplicationState.FAILING, yk.ApplicationState.RESUMING}
             continue
         proven |= kinds_in(case.answer)
-    # These states have no devices: engine/test_devices.py tries the repairs. None is large enough to go unanswered.
+    # These states have no devices: engine/devices tries the repairs. None is large enough to go unanswered.
     untried = {ObstacleKind.REJECTED, ObstacleKind.UNANSWERED, ChangeKind.REPAIR_DEVICES}
     assert proven == {*ChangeKind, *ObstacleKind} - untried
 

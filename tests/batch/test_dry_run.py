@@ -179,3 +179,11 @@ def test_a_part_of_the_answer_that_is_past_the_budget_is_left_out_by_name(sizes,
     assert (answer.starts_now, answer.obstacles[0].kind) == (False, yk.ObstacleKind.NODES)
     assert (answer.expected_start_ns is None) == bool(left_out)
     assert cluster.checkpoint() == before
+
+
+@pytest.mark.parametrize(("count", "kinds"), [(10_000, []), (10_001, [yk.ObstacleKind.UNANSWERED])])
+def test_a_job_of_over_ten_thousand_tasks_is_not_assessed(count, kinds):
+    cluster = Batch(queue("a"))
+    cluster.add_node("large", {"vcore": 20_000})
+    answer = cluster.dry_run({"vcore": 1}, count, **SUE)
+    assert ([each.kind for each in answer.obstacles], answer.starts_now) == (kinds, not kinds)

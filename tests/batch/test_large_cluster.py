@@ -112,7 +112,7 @@ def test_the_line_moves_on_when_a_gang_that_is_short_of_nodes_is_paused(policy):
     assert len(scheduler.schedule().allocations) == NODES - 2
 
 
-def test_a_lighter_user_starts_at_once_in_room_that_a_standing_plan_holds():
+def behind_a_gang_of_sues():
     clock = yk.ManualClock()
     scheduler = full_cluster(yk.Scheduler, clock, "native", {"yk.fairshare.halflife": "1h"})
     scheduler.add_application("fill", queue="root.q0", user="sue")
@@ -122,11 +122,35 @@ def test_a_lighter_user_starts_at_once_in_room_that_a_standing_plan_holds():
     scheduler.add_application("gang", queue="root.q0", user="sue", min_members=NODES)
     scheduler.add_asks("gang", [f"g{i}" for i in range(NODES)], [{"vcore": CORES, "memory": i} for i in range(NODES)])
     scheduler.schedule()
+    return scheduler, clock
+
+
+def test_a_lighter_user_starts_at_once_in_room_that_a_standing_plan_holds():
+    scheduler, _ = behind_a_gang_of_sues()
     for user in ("sue", "bob"):
         scheduler.add_application(user, queue="root.q0", user=user)
         scheduler.add_ask(user, "long", {"vcore": 2}, estimate_s=1000)
     assert scheduler.schedule().allocations.column("app") == ["bob"]
     assert {each.app for each in scheduler.reservations()} == {"gang"}
+
+
+@pytest.mark.parametrize("ending", ["room appears", "the plan is renewed"])
+def test_a_lighter_user_who_finds_no_room_leaves_a_gang_its_hold_for_a_while(ending):
+    scheduler, clock = behind_a_gang_of_sues()
+    clock.advance(1)
+    scheduler.add_application("bob", queue="root.q0", user="bob")
+    scheduler.add_ask("bob", "long", {"vcore": 3}, estimate_s=1000)
+    assert not scheduler.schedule().allocations
+    assert {each.app for each in scheduler.reservations()} == {"gang"}
+    scheduler.audit()
+    if ending == "room appears":
+        scheduler.release("fill", "f0")
+        assert scheduler.schedule().allocations.column("app") == ["bob"]
+    else:
+        clock.advance(30)
+        scheduler.add_node("tiny", {"vcore": 1})
+        scheduler.schedule()
+        assert {each.app for each in scheduler.reservations()} == {"bob"}
 
 
 def test_an_ask_passes_a_standing_plan_once_the_held_job_has_a_lower_priority():
@@ -154,3 +178,22 @@ def test_room_that_is_one_byte_short_of_a_large_ask_is_not_enough():
     scheduler.add_asks("app", ["first", "second"], {"memory": 2**40})
     assert scheduler.schedule().allocations.column("node") == [f"n{NODES}"]
     scheduler.audit()
+
+
+def test_the_tasks_of_a_job_reserve_the_nodes_that_a_scan_would_choose():
+    def reserved(kind):
+        rng, clock = random.Random(1), yk.ManualClock()
+        scheduler = kind(config(queue("a")), clock=clock, strict=True)
+        names = [f"n{i}" for i in range(NODES)]
+        scheduler.add_nodes(names, {"vcore": CORES, "memory": 2**40})
+        sizes = [{"vcore": rng.randint(5, CORES), "memory": 2**39 + rng.randrange(4)} for _ in names]
+        scheduler.add_application("app", queue="root.a", user="sue")
+        scheduler.add_asks("app", names, sizes, node=names)
+        scheduler.add_asks("app", [f"t{i}" for i in range(100)], {"vcore": 4, "memory": 2**30})
+        clock.advance(3)
+        scheduler.schedule()
+        return {each.key: each.node for each in scheduler.reservations()}
+
+    found = reserved(yk.Scheduler)
+    assert len(found) == 100
+    assert found == reserved(Scanning)

@@ -79,9 +79,10 @@ class Replayer:
         if first.t != self._line_time:
             self._line_time = first.t
             self._move_clock(first.t * _MILLISECOND_NS)
-        if self._scheduler is None or self._checkpoint:
-            if not isinstance(first, lines.Checkpoint if self._checkpoint else (lines.Checkpoint, lines.LoadConfig)):
-                raise ScenarioError("a whole configuration or checkpoint must come first")
+        if type(first) is not lines.Checkpoint and (
+            self._checkpoint or not (self._scheduler or type(first) is lines.LoadConfig)
+        ):
+            raise ScenarioError("a whole configuration or checkpoint must come first")
         if type(first) is lines.Schedule:
             self._note(self._partition.schedule(max_steps=first.max_steps))
             self._reservations, self._queues = self._partition.reservations(), self._partition.queues()

@@ -1,6 +1,5 @@
 """A partition's state as columns, with the lookups that both HTTP APIs make in it."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import starmap
@@ -12,8 +11,6 @@ from yk.service.columns import Columns
 from yk.service.queue_columns import QueueColumns
 
 ENDED = frozenset({ApplicationState.COMPLETED, ApplicationState.FAILED, ApplicationState.REJECTED})
-
-_CATCH_UP_SHARE = 0.25
 
 
 class SnapshotColumns:
@@ -38,14 +35,6 @@ class SnapshotColumns:
         for name, key in zip(self.reservations[field], self.reservations["key"], strict=True):
             keys[name].append(key)
         return keys
-
-
-def whole_snapshot(partition: yk.Partition) -> yk.Snapshot:
-    start = time.perf_counter()
-    snapshot = partition.snapshot()
-    # Scheduling was blocked during the copy. Let it catch up before decoding the columns takes the GIL from it.
-    time.sleep((time.perf_counter() - start) * _CATCH_UP_SHARE)
-    return snapshot
 
 
 def standings(partition: yk.Partition) -> Iterator[yk.Standing]:

@@ -18,7 +18,6 @@ from yk.service.rest.responses import Builder, RefusedError
 from yk.service.rest.rules import describe_rules
 from yk.service.rest.scope import Scope, not_found, queue_path, scope_of, unescaped
 from yk.service.rest.usage import UsageReport
-from yk.service.snapshots import whole_snapshot
 
 Escaped = Annotated[str, Path(description="Percent-encoded twice if it has a `/`.")]
 Status = Annotated[str, Query(description="Only the active applications in this state, such as `running`.")]
@@ -116,7 +115,7 @@ def _queue(scope: Scope, escaped: str, subtree: bool) -> Pieces:
 
 
 def _nodes(scope: Scope) -> Pieces:
-    return array(NodeList(scope, whole_snapshot(scope.partition)).members())
+    return array(NodeList(scope, scope.partition.snapshot()).members())
 
 
 def _node(scope: Scope, name: str) -> Pieces:
@@ -141,7 +140,7 @@ def _states(group: str, status: str, allowed: Collection[str]) -> Collection[yk.
 
 
 def _applications(scope: Scope, states: Collection[yk.ApplicationState], queue: str | None = None) -> Pieces:
-    apps = ApplicationList(scope, whole_snapshot(scope.partition))
+    apps = ApplicationList(scope, scope.partition.snapshot())
     return array(apps.members(apps.select(states, queue)))
 
 

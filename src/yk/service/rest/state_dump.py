@@ -17,13 +17,12 @@ from yk.service.rest.nodes import NodeList
 from yk.service.rest.queues import QueueTree
 from yk.service.rest.rules import describe_rules
 from yk.service.rest.scope import scopes
-from yk.service.snapshots import whole_snapshot
 
 _LEVELS = {"warning": "warn", "critical": "fatal"}
 
 
 def full_state(service: Service, streams: list[shapes.OpenStream]) -> Iterator[bytes]:
-    taken = [(scope, whole_snapshot(scope.partition)) for scope in scopes(service)]
+    taken = [(scope, scope.partition.snapshot()) for scope in scopes(service)]
     level = logging.getLevelName(logging.getLogger("yk").getEffectiveLevel()).lower()
     head = shapes.StateDump(
         timestamp=service.now_ns(),

@@ -8,7 +8,7 @@ from functools import cached_property
 from yk import AskState, Explanation, NotFoundError, Partition
 from yk.service import Service
 from yk.service.names import explain_by_name, tags_of
-from yk.service.snapshots import ENDED, SnapshotColumns, whole_snapshot
+from yk.service.snapshots import ENDED, SnapshotColumns
 from yk.service.yk_api.idle_gpus import IdleGpus, idle_gpus
 from yk.service.yk_api.paging import mentions
 
@@ -19,7 +19,7 @@ class View(SnapshotColumns):
     """A partition at one instant, with what several lists derive from it."""
 
     def __init__(self, service: Service, partition: Partition) -> None:
-        super().__init__(whole_snapshot(partition))
+        super().__init__(partition.snapshot())
         self._service, self.partition = service, partition
         self.config = next(each for each in service.scheduler.config.partitions if each.name == partition.name)
         self.name_of = tags_of(service, partition.name).name_of

@@ -6,6 +6,9 @@
 
 namespace yk {
 
+// Even to list the tasks of a larger job would keep scheduling waiting too long.
+inline constexpr size_t kMostTasksAssessed = 10'000;
+
 class Advisor {
   public:
     explicit Advisor(Placer& placer);

@@ -55,6 +55,7 @@ void DryRun::add_task(const AskRequest& request) {
         if (request.size.values[i] && state_.resources.column_of(request.size, i) == ResourceNames::kUnknown)
             unknown_resource_ = request.size.names[i];
     }
+    if (tasks_.size() > kMostTasksAssessed) return;
     Ask& task = tasks_.emplace_back();
     task.app = &app_;
     task.key = std::to_string(tasks_.size() - 1);

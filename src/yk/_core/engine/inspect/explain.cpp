@@ -34,10 +34,11 @@ Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
 
 // Scheduling waits for a question, so each part of the answer gets only so many steps. A step is about a microsecond.
 void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work) {
-    constexpr size_t kSteps = 30'000, kStepsPerMember = 4;
+    constexpr size_t kStepsPerMember = 4;
+    const size_t steps = part == found::LeftOut::kNodes ? 30'000 : 20'000;
     Transaction transaction;
     transaction.set(placer_.state.budget,
-                    {.steps = static_cast<ptrdiff_t>(kSteps + kStepsPerMember * members), .is_strict = true});
+                    {.steps = static_cast<ptrdiff_t>(steps + kStepsPerMember * members), .is_strict = true});
     try {
         work();
     } catch (const Budget::Exceeded&) {
@@ -92,7 +93,8 @@ void Advisor::explain_pending(Ask& ask) {
         job = candidates[0];
         const auto fits_now = [&](const Members& members) { return !quota_obstacle(members) && find_places(members); };
         within_budget(found::LeftOut::kNodes, job.size(), [&] {
-            if (candidates.size() > 1 && !fits_now(job) && fits_now(candidates[1])) job = candidates[1];
+            if (candidates.size() > 1 && job.size() <= kMostTasksAssessed && !fits_now(job) && fits_now(candidates[1]))
+                job = candidates[1];
         });
         // One beyond the minimum needs room as well, once the rest have started.
         spare = !std::ranges::count(job, &ask) && !ask.awaits_placeholder();
@@ -139,6 +141,7 @@ Ask* Advisor::note_placeholders(Ask& task) {
 
 void Advisor::assess(const Members& job) {
     found_.gang_size = job.size();
+    if (job.size() > kMostTasksAssessed) return block_all(found::LeftOut{found::LeftOut::kNodes});
     within_budget(found::LeftOut::kNodes, job.size(), [&] {
         Transaction transaction;
         if (!swaps(*job.front())) check_backoff(job);

@@ -13,7 +13,7 @@ bool Forecast::start(const Members& job) {
     places_.assign(domains * packing.groups().size(), 0);
     floor_places_ = 0;
     floor_ = packing.floor();
-    spend(1 + candidates().size() * packing.groups().size() / 64);
+    spend(1 + candidates().size() * packing.groups().size() / 32);
     for (const Node* node : candidates()) count_places(packing, *node, kCharge);
     roomy_.clear();
     for (size_t domain = 0; domain < domains; ++domain) {
@@ -156,12 +156,17 @@ bool Forecast::fits_quotas(const App& app, Row total) const {
 bool Forecast::pack_in(const Packing& packing, size_t domain, bool is_last_chance) {
     const NodeList& nodes = level_ ? state_.nodes.domains().tier(level_)[domain]->nodes : state_.nodes.all();
     const auto pack_on = [&](const NodeList& some) { return pack(packing, some); };
+    // A single task mostly fits where the last one ended.
+    if (packing.groups().size() == 1 && packing.groups()[0].size() == 1 && !freed_.empty() &&
+        domain_of(*freed_.back()) == domain &&
+        evaluate(*packing.groups()[0][0]->shape, *freed_.back(), kNow & ~kReservation))
+        return pack_on({freed_.back()});
     return pack_on(latest_freed_first(level_ ? nodes : candidates(), domain)) || (is_last_chance && pack_on(nodes)) ||
            packing.try_each_domain(nodes, kFree, pack_on);
 }
 
 bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
-    spend((freed_.size() + nodes.size() * packing.groups().size()) / 64);
+    spend(nodes.size() > 1 ? (freed_.size() + nodes.size() * packing.groups().size()) / 32 : 1);
     const size_t savepoint = transaction_.savepoint();
     placements_.clear();
     if (packing.groups().size() == 1 && !might_spread_over(nodes, packing.groups()[0])) return false;
