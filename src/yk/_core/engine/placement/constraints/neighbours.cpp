@@ -151,9 +151,9 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
         reguarded_.insert(set.members.begin(), set.members.end());
     } else {
         for (const Ask* task : set.members) {
-counter.count(*task, task->constraints->presence, kCharge);
-counter.present += is_counted(*task);
-}
+            counter.count(*task, task->constraints->presence, kCharge);
+            counter.present += is_counted(*task);
+        }
     }
     return counter;
 }
