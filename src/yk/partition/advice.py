@@ -107,7 +107,8 @@ def _dry_run(advice: Advice, queue: str) -> DryRun:
     if not advice.obstacles:
         sentence = f"It would start now in {queue}, on {counted(len(set(nodes)), 'node')}."
         return DryRun(True, sentence, queue, nodes, (), advice.now_ns, (), ())
-    sentence = f"It would wait in {queue}: {_reasons(advice)}"
+    is_known = any(obstacle.kind is not ObstacleKind.UNANSWERED for obstacle in advice.obstacles)
+    sentence = f"It {'would' if is_known else 'might'} wait in {queue}: {_reasons(advice)}"
     victims = advice.preemption.victims if evicts and advice.preemption else ()
     start_ns = min(
         (time for time in (found.start_ns, evicts.time_ns if evicts else None) if time is not None), default=None

@@ -15,8 +15,8 @@ from msgspec.structs import fields as struct_fields
 
 import yk
 from yk import Partition
-from yk._core._lines import LineReader
 from yk._core._records import Batch
+from yk._core._scenario_lines import LineReader
 from yk.replay.fields import REQUIRED, BatchFields, Field, encodable, field_for, for_each_row
 from yk.replay.format import UNSET, Confirm, Line, Refused, Release, op_of
 

@@ -108,15 +108,16 @@ bool needs_its_hold_first(Placer& placer, Ask& first) {
 
 // For a job that has come to be before the holder. Where plans stand, one is dear to make, and fair share may put a new
 // application first at every step. So a single task passes the hold as if it had taken it over, and the plan stays. If
-// even then there is no room, it leaves a gang the hold until the plan is next renewed.
+// it cannot start even so, it leaves a gang the hold until the plan is next renewed.
 Outcome overtake(Ledger& ledger, Hold& hold, Ask& first, Wait& wait) {
     State& state = ledger.state;
     App& app = *first.app;
     if (hold.stands() && app.user_use && !app.starts_whole() && !app.topology && !first.requires_node() &&
-        !first.reservation && !obstacle(first)) {
+        !first.reservation) {
+        const bool has_quota = !obstacle(first);
         Transaction transaction;
         transaction.set(hold.is_passed, true);
-        if (Node* node = find_node(ledger.placer, first).node) {
+        if (Node* node = has_quota ? find_node(ledger.placer, first).node : nullptr) {
             const Placement placement = ledger.placer.on(first, *node);
             transaction.roll_back(0);
             place(ledger, placement);
@@ -125,6 +126,8 @@ Outcome overtake(Ledger& ledger, Hold& hold, Ask& first, Wait& wait) {
         }
         if (hold.members.size() > 1 && hold.stands_since < state.now && first.priority <= hold.members[0]->priority) {
             state.wakes.wait_on(state.wakes.neighbour_gain, {}, wait);
+            // Should a limit come to stop it, it must become the keeper.
+            for (Account* account : app.accounts) state.wakes.wait_on(account->room_taken, {}, wait);
             return Outcome::kBlocked;
         }
     }

@@ -33,8 +33,8 @@ struct Turn {
     Place place = kOut;
 };
 
-// T has turn(pass) and a static before(a, b, pass), a strict total order. With two `Trees` the restless are
-// parked apart, since they would make every subtree that has one look worth a search.
+// T has turn(pass) and a static before(a, b, pass), a strict total order. With two `Trees` those whose `Wait` is
+// restless are parked apart, since they would make every subtree that has one look worth a search.
 template <class T, size_t Trees = 1>
 class Order {
   public:

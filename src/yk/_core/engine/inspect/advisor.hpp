@@ -15,7 +15,7 @@ class Advisor {
 
     found::Assessment explain(Ask& ask);
     // For a job that has only just arrived, and so has no rivals to count.
-    found::Assessment assess_new(const Members& job);
+    found::Assessment assess_new(const Members& job, Row total);  // of a very large job, only the first tasks
 
   private:
     using Task = found::Task;
@@ -38,6 +38,7 @@ class Advisor {
     void explain_pending(Ask& ask);
     Ask* note_placeholders(Ask& task);
     void assess(const Members& job);
+    void assess_quotas_alone(const Ask& first, Row total);
     void check_backoff(const Members& job);
     void check_quotas(const Ask& first, Row total);
     void note_awaited(const Claim& claim);

@@ -55,15 +55,16 @@ void DryRun::add_task(const AskRequest& request) {
         if (request.size.values[i] && state_.resources.column_of(request.size, i) == ResourceNames::kUnknown)
             unknown_resource_ = request.size.names[i];
     }
+    const auto size = state_.resources.known_part<Amount>(request.size);
+    add(total_, size);
     if (tasks_.size() > kMostTasksAssessed) return;
     Ask& task = tasks_.emplace_back();
     task.app = &app_;
     task.key = std::to_string(tasks_.size() - 1);
     task.arrival = state_.arrivals + tasks_.size();
-    placer_.shapes.admit(task, request, state_.resources.known_part<Amount>(request.size));
+    placer_.shapes.admit(task, request, size);
     transaction_.on_roll_back([this, &task] { placer_.shapes.drop(task); });
     task.created = state_.now;
-    add(total_, task.size());
     app_.priority = std::max(app_.priority, task.priority);
 }
 
@@ -76,10 +77,12 @@ found::Assessment DryRun::assess() {
     Members job;
     for (Ask& task : tasks_) job.push_back(&task);
     std::ranges::sort(job, InAskOrder{});
+    Amount total = total_;
+    subtract(total, state_.asks.total);
     Advisor advisor(placer_);
     // Which holds bind it depends on where its queue would stand.
-    if (app_.is_native) suppose_pending(transaction_, placer_, app_, total_size(job));
-    return advisor.assess_new(job);
+    if (app_.is_native) suppose_pending(transaction_, placer_, app_, total);
+    return advisor.assess_new(job, total);
 }
 
 }  // namespace yk

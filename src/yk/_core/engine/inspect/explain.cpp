@@ -72,8 +72,8 @@ void Advisor::note_awaited(const Claim& claim) {
     blocked_ = opens_everything_ = true;
 }
 
-found::Assessment Advisor::assess_new(const Members& job) {
-    assess(job);
+found::Assessment Advisor::assess_new(const Members& job, Row total) {
+    job.size() > kMostTasksAssessed ? assess_quotas_alone(*job.front(), total) : assess(job);
     return std::move(found_);
 }
 
@@ -139,9 +139,14 @@ Ask* Advisor::note_placeholders(Ask& task) {
     return &task;
 }
 
+void Advisor::assess_quotas_alone(const Ask& first, Row total) {
+    if (!swaps(first)) check_quotas(first, total);
+    block_all(found::LeftOut{found::LeftOut::kNodes});
+}
+
 void Advisor::assess(const Members& job) {
     found_.gang_size = job.size();
-    if (job.size() > kMostTasksAssessed) return block_all(found::LeftOut{found::LeftOut::kNodes});
+    if (job.size() > kMostTasksAssessed) return assess_quotas_alone(*job.front(), total_size(job));
     within_budget(found::LeftOut::kNodes, job.size(), [&] {
         Transaction transaction;
         if (!swaps(*job.front())) check_backoff(job);

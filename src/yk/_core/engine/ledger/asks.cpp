@@ -154,6 +154,7 @@ void constrain(Ledger& ledger, Ask& ask, const Traits& traits) {
     ++ledger.state.wakes.version;
     ledger.state.wakes.note_gain();
     if (ask.reservation && !suits(*ask.shape, *ask.reservation->node)) ledger.displace(*ask.reservation);
+    if (ask.state == AskState::kClaiming) wake(ask.claim->attempt);
     if (ask.state != AskState::kPending) return;
     rank_path(ledger.state, *ask.app);
     wake_changed(ask);

@@ -23,6 +23,10 @@ constexpr unsigned kNextStates[] = {
     /* kClaiming  */ bit(AskState::kGone),
 };
 
+void note_room_taken(WakeLog& wakes, const App& app) {
+    for (Account* account : app.accounts) wakes.open(account->room_taken);
+}
+
 // Queues that are out of budget share one order, in which only one key may change at a time.
 void note_served(QueueTree& queues, Queue& leaf) {
     for (Queue* queue = &leaf; queue->parent; queue = queue->parent) {
@@ -100,6 +104,7 @@ void Ledger::book_usage(Ask& ask, Sign sign) {
             overdue.at_risk = true;
         if (sign == kRefund) state.wakes.open(quota.room_freed);
     });
+    if (sign == kCharge) note_room_taken(state.wakes, app);
     add(ask.placeholder ? app.placeholder_allocated : app.allocated, size, sign);
     (ask.placeholder ? app.placeholders : app.tasks) += sign;
     if (ask.originator && !ask.placeholder) app.originators += sign;
@@ -140,6 +145,7 @@ void Ledger::book_release(Ask& ask, Sign sign) {
 // Quotas count it as used, so that nobody takes the room that its victims leave.
 void Ledger::book_claim(Ask& ask, Sign sign) {
     ask.node->claims += sign;
+    if (sign == kCharge) note_room_taken(state.wakes, *ask.app);
     state.wakes.open(ask.app->queue->guarantee_freed);
     for_each_quota(*ask.app, [&](Quota& quota) {
         add(quota.used, ask.size(), sign);

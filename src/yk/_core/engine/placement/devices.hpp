@@ -12,8 +12,8 @@ std::vector<DeviceNeed> device_needs(const ShapeKey& shape, const ResourceNames&
 // that must match. Room is not looked at.
 std::vector<DeviceSet> device_groups(const DeviceNeed& need, const Node& node);
 
-bool has_devices(const DeviceNeed& need, const Node& node, DeviceRoom room, const DeviceSet& barred = {});
-bool has_devices(const Shape& shape, const Node& node, DeviceRoom room, const DeviceSet& barred = {});
+[[gnu::pure]] bool has_devices(const DeviceNeed& need, const Node& node, DeviceRoom room, const DeviceSet& barred = {});
+[[gnu::pure]] bool has_devices(const Shape& shape, const Node& node, DeviceRoom room, const DeviceSet& barred = {});
 // How many tasks of the shape the free devices would take, up to `most`.
 int64_t times_devices_fit(const Shape& shape, const Node& node, int64_t most);
 // The least that must be freed on its devices. All that it wants, if the node has too few that suit it.

@@ -389,7 +389,7 @@ DeviceSet Holds::devices_kept(const Ask& ask, const Node& node, bool binding_onl
     return kept;
 }
 
-bool Holds::Heeded::lend(const Ask& ask, const Node& node) const {
+bool Holds::Heeded::can_lend(const Ask& ask, const Node& node) const {
     if (!(node.hold_bits & bits)) return true;
     if (!can_spare(ask.size(), node)) return false;
     if (!ask.shape->needs_devices) return true;

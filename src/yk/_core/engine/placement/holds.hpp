@@ -48,8 +48,8 @@ class Holds {
                    std::ranges::all_of(holds(), [&](const Hold* hold) { return hold->can_spare(size, &node); });
         }
 
-        bool lend(const Ask& ask, const Node& node) const;  // devices too
-        bool is_told_by_bits() const;
+        bool can_lend(const Ask& ask, const Node& node) const;  // its size, and devices for it
+        bool is_told_by_bits() const;                           // none of them shares its bit with another hold
         void lower_to_spare(MutableRow room, const Node& node) const {
             for (const Hold* hold : holds()) {
                 if (const Amount* spare = hold->spare_on(&node)) lower_to(room, *spare);

@@ -47,8 +47,8 @@ class NodeFilter {
     bool operator()(const Node& node) const { return call_(stored_, node); }
 
     uint64_t layers = 0;  // of holds that it heeds: it refuses any node on which one of them cannot spare the size
-    // Unless it starts with zero: filters with equal ones refuse a shape the same nodes, for as long as those stay as
-    // they are.
+    // Lets a search reuse what an earlier one learnt: equal filters refuse a shape the same unchanged nodes. For a
+    // filter of holds it is the number of gains and the holds' bits. With zero first, it equals no other.
     FilterIdentity identity = {};
 
   private:

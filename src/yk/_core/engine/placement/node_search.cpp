@@ -100,7 +100,7 @@ Found find_node(Placer& placer, Ask& ask) {
     // Even an ask that a hold does not bind keeps off its room while there is other.
     if (is_chosen && !first->hold_bits) return {first};
     const auto keeping_off = [&](const Holds::Heeded& heeded) {
-        NodeFilter filter = [&](const Node& node) { return heeded.lend(ask, node); };
+        NodeFilter filter = [&](const Node& node) { return heeded.can_lend(ask, node); };
         filter.layers = heeded.layers;
         filter.identity = {heeded.is_told_by_bits() ? placer.state.wakes.gains : 0, heeded.bits};
         return is_chosen && filter(*first) ? first : choose_node(placer, ask, &filter);

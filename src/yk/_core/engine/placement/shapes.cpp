@@ -102,6 +102,7 @@ void Shapes::adopt(Ask& ask, const Shape& shape) {
         }
         if (shape.minds_neighbours) by_serial_.emplace(shape.serial, &shape);
     }
+    if (ask.claim && ask.shape != &shape) ask.claim->checked = 0;
     if (const Shape* old = std::exchange(ask.shape, &shape)) leave(*old);
 }
 

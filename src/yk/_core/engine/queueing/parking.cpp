@@ -51,6 +51,7 @@ bool could_end(Placer& placer, const Wait& wait, uint64_t checked, const Queue& 
         if (!quota) return condition.kind != WakeCondition::kHolds || could_pass_hold(placer, wait, checked, queue);
         // Conditions share bits; one in another branch of the tree is not the one waited for.
         if (!queue.is_within(*quota->queue) && !quota->queue->is_within(queue)) return false;
+        if (condition.kind == WakeCondition::kUse) return true;
         if (condition.kind == WakeCondition::kGuarantee) return quota->queue->guarantees(wait.quota_floor);
         if (condition.kind == WakeCondition::kApplications) return quota->has_room_for_application();
         const bool is_kept =

@@ -46,7 +46,7 @@ struct Claim {
     std::set<Ask*, OldestFirst> victims;  // that have yet to go
     Attempt attempt;
     Link<Claim> in_partition;
-    uint64_t checked = 0;  // the version of the wake log at which it last fitted its nodes
+    uint64_t checked = 0;  // the version of the wake log at its last visit; zero if every node must be checked
     uint32_t slot = 0;
 };
 

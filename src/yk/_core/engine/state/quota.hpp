@@ -14,7 +14,17 @@ struct Quota;
 
 // Something that parked work waits for, such as room in a quota.
 struct WakeCondition {
-    enum Kind : uint8_t { kRoom, kVacancy, kApplications, kGuarantee, kHolds, kEarlierHolds, kNeighbours, kAnything };
+    enum Kind : uint8_t {
+        kRoom,
+        kUse,
+        kVacancy,
+        kApplications,
+        kGuarantee,
+        kHolds,
+        kEarlierHolds,
+        kNeighbours,
+        kAnything
+    };
 
     const Quota* quota = nullptr;
     Kind kind = kAnything;
@@ -54,7 +64,7 @@ struct Quota {
     int64_t applications = 0, max_applications = 0;
     WakeCondition room_freed{this, WakeCondition::kRoom}, application_ended{this, WakeCondition::kApplications};
     const Queue* queue = nullptr;
-    WakeCondition keeper_left{this, WakeCondition::kVacancy};
+    WakeCondition keeper_left{this, WakeCondition::kVacancy}, room_taken{this, WakeCondition::kUse};
     Amount leaving, claimed;  // of `used`: victims that are expected to go, and claims
     Amount promised;          // reserved asks that have evicted
     Amount kept;

@@ -25,6 +25,7 @@ void WakeLog::forget(Quota& quota) {
     forget(quota.room_freed);
     forget(quota.application_ended);
     forget(quota.keeper_left);
+    forget(quota.room_taken);
 }
 
 void WakeLog::forget(WakeCondition& condition) {

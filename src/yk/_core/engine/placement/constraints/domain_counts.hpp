@@ -72,7 +72,7 @@ struct DomainCounts {
     WakeCondition eased{nullptr, WakeCondition::kNeighbours};
     mutable bool has_refused = false;  // since `eased` last opened; only then is that worth waiting on
     uint32_t users = 0;
-    uint32_t present = 0;  // tasks that it counts, and that are not just supposed on a node
+    uint32_t present = 0;  // its tasks that have a node, leaving out a transaction's
     uint64_t easings = 0;
 };
 

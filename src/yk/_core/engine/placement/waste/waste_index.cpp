@@ -34,7 +34,7 @@ void WasteIndex::invalidate() {
     compact();
 }
 
-// Each time, every node must be looked at again. So it goes a little lower than it need.
+// Each time, every node must be looked at again. So it goes a little lower than it needs to.
 void WasteIndex::lower_floor(Row size) {
     if (!floor_) floor_.emplace(size);
     for (size_t r = 0; r < size.size(); ++r) (*floor_)[r] = std::min((*floor_)[r], size[r] - size[r] / 16);
@@ -62,20 +62,27 @@ void WasteIndex::regroup(std::span<Node* const> nodes) {
         if (memberships_.size() <= node->slot) memberships_.resize(node->slot + 1);
         auto& [group, place] = memberships_[node->slot];
         if (!group) continue;
-        group->nodes.erase(place);
+        if (!std::exchange(sole_nodes_[group->row], nullptr)) group->nodes.erase(place);
         emptied_.push_back(std::exchange(group, nullptr)->row);
     }
     for (Node* node : nodes) {
-        if (!is_of_use(*node)) continue;
-        Group& group = group_of(*node);
-        memberships_[node->slot] = {&group, group.nodes.insert(group.nodes.end(), node)};
+        if (is_of_use(*node)) join(group_of(*node), *node);
     }
     for (const uint32_t row : emptied_) {
-        if (!owners_[row] || !owners_[row]->nodes.empty()) continue;
+        if (!owners_[row] || sole_nodes_[row] || !owners_[row]->nodes.empty()) continue;
         Group& group = *std::exchange(owners_[row], nullptr);
         groups_.erase(group.hash, group.slot);
         idle_groups_.push_back(&group);
         rough_free_[row] = 0;
+    }
+}
+
+void WasteIndex::join(Group& group, Node& node) {
+    memberships_[node.slot].group = &group;
+    Node*& sole = sole_nodes_[group.row];
+    if (!sole && group.nodes.empty()) return void(sole = &node);
+    for (Node* each : {std::exchange(sole, nullptr), &node}) {
+        if (each) memberships_[each->slot].place = group.nodes.insert(group.nodes.end(), each);
     }
 }
 
@@ -103,6 +110,7 @@ WasteIndex::Group& WasteIndex::group_of(const Node& node) {
 void WasteIndex::append_row(Group& group, const Node& node) {
     group.row = static_cast<uint32_t>(owners_.size());
     owners_.push_back(&group);
+    sole_nodes_.push_back(nullptr);
     selector_bits_.push_back(node.selector_bits);
     rough_free_.push_back(magnitudes(room_for_one_task(node, state_.resources)));
     fullness_.push_back(kUnappraised);
@@ -111,28 +119,31 @@ void WasteIndex::append_row(Group& group, const Node& node) {
 
 // Drops the rows of groups that have gone.
 void WasteIndex::compact() {
-    const auto old = owners_;
+    rows_.resize(owners_.size() + 1);  // for each old row, and for their end, the new one
+    std::vector<uint32_t> kept(rows_.size());
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < owners_.size(); ++row) {
+        kept[rows_[row] = count] = row;
+        count += bool(owners_[row]);
+    }
+    rows_.back() = count;
     const auto close_up = [&](auto& column, size_t width) {
-        size_t kept = 0;
-        for (size_t row = 0; row < old.size(); ++row) {
-            for (size_t i = 0; old[row] && i < width; ++i) column[kept++] = column[row * width + i];
+        for (size_t i = 0; i < width; ++i) {
+            for (size_t row = 0; row < count; ++row) column[row * width + i] = column[kept[row] * width + i];
         }
-        column.resize(kept);
+        column.resize(count * width);
     };
     close_up(owners_, 1);
+    close_up(sole_nodes_, 1);
     for (auto* column : {&selector_bits_, &rough_free_, &fullness_}) close_up(*column, 1);
     close_up(rooms_, valuer_.models());
-    rows_.assign(1, 0);  // for each old row, and for their end, the new one
-    for (Group* group : old) {
-        if (group) group->row = rows_.back();
-        rows_.push_back(rows_.back() + bool(group));
-    }
+    for (uint32_t row = 0; row < count; ++row) owners_[row]->row = row;
     // By now it would take them longer to catch up than to start over.
     std::erase_if(rankings_, [](const auto& entry) { return !entry.second.is_in_use; });
     for (auto& [_, ranking] : rankings_) {
         ranking.is_in_use = false;
         for (auto* entries : {&ranking.front, &ranking.rest}) {
-            std::erase_if(*entries, [&](const Entry& entry) { return !old[entry.row]; });
+            std::erase_if(*entries, [&](const Entry& entry) { return rows_[entry.row] == rows_[entry.row + 1]; });
             for (Entry& entry : *entries) entry.row = rows_[entry.row];
         }
         ranking.seen = rows_[ranking.seen];
@@ -241,15 +252,17 @@ Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const N
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
         if (entry->refused_in == round_ || !is_live(*entry)) continue;
         bool passes_filter = false;
-        for (Node* node : owners_[entry->row]->nodes) {
-            if (best && node->name_rank > best->name_rank) break;
-            if (filter && !(*filter)(*node)) continue;
+        const auto settles = [&](Node* node) {
+            if (best && node->name_rank > best->name_rank) return true;
+            if (filter && !(*filter)(*node)) return false;
             passes_filter = true;
-            if (!evaluate(shape, *node, kNow)) continue;
+            if (!evaluate(shape, *node, kNow)) return false;
             best = node;
             least = entry->waste;
-            break;
-        }
+            return true;
+        };
+        Node* const sole = sole_nodes_[entry->row];
+        sole ? settles(sole) : std::ranges::any_of(owners_[entry->row]->nodes, settles);
         if (!passes_filter && !best) entry->refused_in = round_;
     }
     return best;

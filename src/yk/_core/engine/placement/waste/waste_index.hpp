@@ -34,7 +34,7 @@ class WasteIndex {
     struct Group {
         uint32_t slot = 0, row = 0, hash = 0;
         NodeState key;  // the state, then the selector bits
-        Nodes nodes;
+        Nodes nodes;    // unless the row has a sole one
     };
     struct Membership {
         Group* group = nullptr;
@@ -60,6 +60,7 @@ class WasteIndex {
     void lower_floor(Row size);
     void refresh();
     void regroup(std::span<Node* const> nodes);
+    void join(Group& group, Node& node);
     void read_key(const Node& node);
     Group& group_of(const Node& node);
     void append_row(Group& group, const Node& node);
@@ -89,10 +90,12 @@ class WasteIndex {
     std::unordered_map<std::vector<int64_t>, Ranking, Hash> rankings_;  // by size and selector bit
 
     // A row for each group, in the order of their appearance, so that a ranking reads straight through.
-    std::vector<Group*> owners_;  // null once it has gone
+    std::vector<Group*> owners_;     // null once it has gone
+    std::vector<Node*> sole_nodes_;  // null unless the group has just one, as most do
     std::vector<uint64_t> selector_bits_;
     std::vector<uint64_t> rough_free_;  // the most that one task could get; zero once it has gone
-    std::vector<uint64_t> fullness_;  // most groups are too full for anything, so these two wait until they are needed
+    // Most groups are too full for anything, so their fullness and rooms are appraised only when needed.
+    std::vector<uint64_t> fullness_;
     std::vector<Valuer::Room> rooms_;
 
     // Scratch.
