@@ -187,3 +187,10 @@ def test_a_job_of_over_ten_thousand_tasks_is_not_assessed(count, kinds):
     cluster.add_node("large", {"vcore": 20_000})
     answer = cluster.dry_run({"vcore": 1}, count, **SUE)
     assert ([each.kind for each in answer.obstacles], answer.starts_now) == (kinds, not kinds)
+
+
+def test_a_job_that_is_too_large_to_assess_still_hears_of_its_quota():
+    cluster = Batch(queue("a", maximum=12_000))
+    cluster.add_node("large", {"vcore": 20_000})
+    assert str(cluster.dry_run({"vcore": 1}, 12_000, **SUE)).startswith("It might wait")
+    assert str(cluster.dry_run({"vcore": 1}, 12_001, **SUE)).startswith("It would wait")

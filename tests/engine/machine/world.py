@@ -375,6 +375,7 @@ class World:
         self.history.append((self.clock.now_ns(), "restart", (), {}))
         restored, kept = self.scheduler.snapshot(), self.twin.snapshot()
         assert (restored.queues, restored.applications, restored.usage) == (kept.queues, kept.applications, kept.usage)
+        self.call("demand")
         self.call("past_use")
         self.call("disruption_budgets")
 

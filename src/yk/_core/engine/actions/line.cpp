@@ -243,10 +243,12 @@ void wait_for_line(WakeLog& wakes, Queue& leaf, Wait& wait) {
     leaf.line.merge_into(wait);
     if (!leaf.hold) return;
     // If a quota could come to stop the holder, any freed room is a reason to visit it: it may have to become a keeper,
-    // or to stand aside. Otherwise only the room that it is short of matters.
+    // or to stand aside. So it is if it needs company, which may leave. Otherwise only the room that it is short of
+    // matters.
     const App& holder = *leaf.hold->app;
     const auto is_watched = [&](const Quota* quota) { return holder.is_native || !quota->is_queue(); };
-    if (holder.shortage && std::ranges::none_of(bounded_quotas(holder), is_watched)) {
+    if (holder.shortage && leaf.hold->could_fit_at > wakes.node_changed &&
+        std::ranges::none_of(bounded_quotas(holder), is_watched)) {
         wakes.wait_on(wakes.hold_ends, {}, wait);  // for the next in line
         return wait_out(wakes, *holder.shortage, wait);
     }

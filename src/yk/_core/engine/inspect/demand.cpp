@@ -2,6 +2,7 @@
 #include "inspect/report.hpp"
 #include "placement/gang_search.hpp"
 #include "placement/headroom.hpp"
+#include "queueing/measures.hpp"
 #include "queueing/ranking.hpp"
 
 namespace yk {
@@ -145,6 +146,7 @@ struct Demand {
 Table report_demand(Placer& placer, bool whole_gangs) {
     placer.refresh();
     refresh_shares(placer.state);
+    const Measures measures(placer);
     Demand demand{placer, whole_gangs};
     demand.collect(*placer.state.queues.root);
     demand.count_set_aside();

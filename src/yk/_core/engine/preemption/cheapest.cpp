@@ -142,7 +142,8 @@ class Planner {
         if (!app_.topology) return plan_among(state_.nodes.all());
         std::optional<Plan> plan = plan_by_domain(state_, *app_.topology,
                                                   {prices_, [&](const Domain& domain) { return least_cost(domain); },
-                                                   [&](const NodeList& nodes) { return plan_among(nodes); }});
+                                                   [&](const NodeList& nodes) { return plan_among(nodes); },
+                                                   [&](const NodeList& nodes) { return homeless_on(nodes); }});
         if (plan) put_in_rank_order(state_.nodes, plan->placements);
         return plan;
     }
@@ -162,6 +163,14 @@ class Planner {
         if (!plan_on(among)) packing_.try_each_domain(among, kUsable, plan_on);
         if (!best_ && packing_.is_uniform()) try_all_at_once(among);
         return std::exchange(best_, std::nullopt);
+    }
+
+    int64_t homeless_on(const NodeList& nodes) const {
+        const Shape& shape = *packing_.groups()[0][0]->shape;
+        int64_t left = std::ssize(packing_.groups()[0]);
+        for (auto node = nodes.begin(); node != nodes.end() && left > 0; ++node)
+            left -= places_on(shape, **node, kDrain | kFree, fits_once_a_node(shape) ? 1 : left);
+        return left;
     }
 
     std::optional<Cost> least_cost(const Domain& domain) const {

@@ -10,6 +10,8 @@ struct DomainPlanner {
     // No plan there costs less. Nothing, if there can be none.
     std::function<std::optional<Cost>(const Domain&)> least_cost;
     std::function<std::optional<Plan>(const NodeList&)> plan_on;
+    // How many members of its hardest shape have no free room on these nodes.
+    std::function<int64_t(const NodeList&)> homeless_on;
 };
 
 // The cheapest plan within the required level. One within a narrower level that the gang prefers takes its place if it

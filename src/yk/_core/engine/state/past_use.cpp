@@ -13,8 +13,14 @@ double in_seconds(Time time) { return static_cast<double>(time) / kSecond; }
 double halved(double x) {
     if (x > 1000) return 0;
     const double whole = std::floor(x), rest = (whole - x) * std::numbers::ln2;
-    double sum = 1;
-    for (int n = 16; n > 0; --n) sum = 1 + sum * (rest / n);
+    // The even and the odd terms apart, so that neither waits for the other.
+    double even = 1, odd = 1;
+#pragma GCC unroll 8
+    for (int n = 16; n > 0; n -= 2) {
+        even = 1 + even * (rest * rest * (1.0 / (n * (n - 1))));
+        odd = 1 + odd * (rest * rest * (1.0 / (n * (n + 1))));
+    }
+    const double sum = even + rest * odd;
     return std::ldexp(sum, -static_cast<int>(whole));
 }
 

@@ -215,6 +215,7 @@ float WasteModel::cost(const Room& room, const Task& task) const {
         const float if_broken = value_with_share(room, left, task.share, kWholeDevice);
         return room.value - std::max(most, if_broken + premium(room.whole - 1, room.devices, left));
     }
+    if (task.whole == 0) return room.value - (fed_worth(room.filling, left) + premium(room.whole, room.devices, left));
     if (task.whole > room.whole) return kNoRoom;
     Filling filling = room.filling;
     filling.add(fillings_[kSteps], -float(task.whole));

@@ -99,12 +99,16 @@ std::function<double(const DeviceNeed&, size_t)> Valuer::device_costs(Row size, 
     refresh();
     read_state(node, scratch_);
     appraise(scratch_, rooms_.data());
-    return [this, size, &node](const DeviceNeed& need, size_t position) {
+    costed_ = {.size = size, .node = &node};
+    return [this](const DeviceNeed& need, size_t position) {
         if (need.share == kWholeDevice) return 0.0;
-        const auto model = std::ranges::find(models_, need.column, &WasteModel::column);
-        const int gap = node.devices[position].free;
-        const float cost = model->cost_in_gap(rooms_[model - models_.begin()], model->task(size), gap);
-        return double(rounded(cost)) * kWholeDevice + gap;
+        const int gap = costed_.node->devices[position].free;
+        if (const std::pair key{need.column, gap}; std::exchange(costed_.key, key) != key) {
+            const auto model = std::ranges::find(models_, need.column, &WasteModel::column);
+            const float cost = model->cost_in_gap(rooms_[model - models_.begin()], model->task(costed_.size), gap);
+            costed_.cost = double(rounded(cost)) * kWholeDevice + gap;
+        }
+        return costed_.cost;
     };
 }
 

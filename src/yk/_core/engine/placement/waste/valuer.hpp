@@ -64,6 +64,13 @@ class Valuer {
     uint64_t version_ = 0;
     NodeState scratch_;
     std::vector<Room> rooms_;
+    // For `device_costs`. Most devices have the same gap as the one before.
+    struct {
+        Row size;
+        const Node* node = nullptr;
+        std::pair<size_t, int> key = {0, -1};
+        double cost = 0;
+    } costed_;
 };
 
 }  // namespace yk
