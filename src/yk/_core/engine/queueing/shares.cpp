@@ -167,12 +167,16 @@ PastUse* find_or_add_use(State& state, const PastUseRequest& request) {
 void take_averages(State& state) {
     constexpr Time kHalfLivesKept = 20;
     state.past_use.ticked_at = state.now;
-    std::erase_if(state.past_use.by_owner, [&](const auto& entry) {
-        const PastUse& use = entry.second;
+    auto& uses = state.past_use.by_owner;
+    for (auto entry = uses.begin(); entry != uses.end();) {
+        const auto own = entry++;
+        if (entry != uses.end()) prefetch<sizeof(*entry)>(&*entry);
+        PastUse& use = own->second;
         const Time idle = state.now - use.accrued_at;
-        return !use.users && idle / kHalfLivesKept >= use.half_life && idle >= use.period;
-    });
-    for (auto& [_, use] : state.past_use.by_owner) {
+        if (!use.users && idle / kHalfLivesKept >= use.half_life && idle >= use.period) {
+            uses.erase(own);
+            continue;
+        }
         use.fade(state.now, use.average);
         for (double& amount : use.average) amount = use.half_life ? amount / use.horizon_s() : 0;
     }

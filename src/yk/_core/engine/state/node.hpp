@@ -74,13 +74,13 @@ struct Node {
     uint64_t selector_bits = 0;
     mutable uint64_t hold_bits = 0;  // of the holds that count on it, and perhaps more
 
+    std::vector<Device> devices;         // by resource name, then by id
     uint32_t claims = 0, releasing = 0;  // asks here that are kClaiming, and kReleasing
     Time latest_start = 0;               // no task here started later
     std::string name;
     MutableRow usable;  // its capacity less foreign allocations
     Labels labels;
-    std::vector<Device> devices;        // by resource name, then by id
-    std::vector<Labels> device_labels;  // of each
+    std::vector<Labels> device_labels;  // of each device
     Domain* domain = nullptr;           // the narrowest
     uint32_t position = 0;              // along the topology, once that is laid out
     uint64_t claims_disturbed = 0;      // the version of the wake log at its last change with a claim on it

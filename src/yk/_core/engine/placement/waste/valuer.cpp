@@ -77,7 +77,7 @@ Waste Valuer::waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) co
     return to_waste(cost, fullness);
 }
 
-// Nothing here waits for the row before, so the processor works on several at once.
+// The steps are short and wait for no other row, so the processor works on several rows at once.
 [[gnu::flatten]] void Valuer::waste_of_rows(const Room* rooms, const uint64_t* fullness, const Tasks& tasks,
                                             std::span<WasteOfRow> rows) const {
     if (tasks.size() != 1) {
@@ -85,7 +85,9 @@ Waste Valuer::waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) co
         return;
     }
     const WasteModel::Task task = tasks[0];
-    for (auto& [result, row, _] : rows) result = to_waste(models_[0].cost(rooms[row], task), fullness[row]);
+    for (auto& [result, row, _] : rows) result = std::bit_cast<uint32_t>(models_[0].cost(rooms[row], task));
+    for (auto& [result, row, _] : rows)
+        result = to_waste(std::bit_cast<float>(static_cast<uint32_t>(result)), fullness[row]);
 }
 
 Waste Valuer::waste(Row size, const Node& node) {

@@ -27,6 +27,7 @@ void WasteIndex::invalidate() {
         if (group) idle_groups_.emplace_back(group)->nodes.clear();
     }
     groups_ = {};
+    live_rows_ = 0;
     floor_.reset();
     memberships_.clear();
     rankings_.clear();
@@ -48,7 +49,7 @@ void WasteIndex::refresh() {
         std::ranges::fill(fullness_, kUnappraised);
         rooms_.resize(owners_.size() * valuer_.models());
     }
-    if (owners_.size() > 2 * groups_.size() + kLeastDepth) compact();
+    if (owners_.size() > 2 * live_rows_ + kLeastDepth) compact();
     ChangedNodes& changes = state_.nodes.changes;
     regroup(changes.is_watching() ? changes.nodes() : state_.nodes.all());
     changes.start();
@@ -60,30 +61,40 @@ void WasteIndex::regroup(std::span<Node* const> nodes) {
     emptied_.clear();
     for (const Node* node : nodes) {
         if (memberships_.size() <= node->slot) memberships_.resize(node->slot + 1);
-        auto& [group, place] = memberships_[node->slot];
+        const auto [group, place, lone_row] = std::exchange(memberships_[node->slot], {});
+        if (lone_row) drop_row(*lone_row);
         if (!group) continue;
-        if (!std::exchange(sole_nodes_[group->row], nullptr)) group->nodes.erase(place);
-        emptied_.push_back(std::exchange(group, nullptr)->row);
+        group->nodes.erase(place);
+        emptied_.push_back(group->row);
     }
     for (Node* node : nodes) {
-        if (is_of_use(*node)) join(group_of(*node), *node);
+        if (is_of_use(*node)) join(*node);
     }
     for (const uint32_t row : emptied_) {
-        if (!owners_[row] || sole_nodes_[row] || !owners_[row]->nodes.empty()) continue;
-        Group& group = *std::exchange(owners_[row], nullptr);
-        groups_.erase(group.hash, group.slot);
-        idle_groups_.push_back(&group);
-        rough_free_[row] = 0;
+        Group* group = owners_[row];
+        if (!group || !group->nodes.empty()) continue;
+        groups_.erase(group->hash, group->slot);
+        idle_groups_.push_back(group);
+        drop_row(row);
     }
 }
 
-void WasteIndex::join(Group& group, Node& node) {
-    memberships_[node.slot].group = &group;
-    Node*& sole = sole_nodes_[group.row];
-    if (!sole && group.nodes.empty()) return void(sole = &node);
-    for (Node* each : {std::exchange(sole, nullptr), &node}) {
-        if (each) memberships_[each->slot].place = group.nodes.insert(group.nodes.end(), each);
+void WasteIndex::join(Node& node) {
+    Membership& membership = memberships_[node.slot];
+    const auto hash = static_cast<uint32_t>(hash_cells(node.free));
+    if (std::exchange(recent_rooms_[hash % recent_rooms_.size()], hash) != hash) {
+        membership.lone_row = append_row(nullptr, node);
+    } else {
+        Group& group = *(membership.group = &group_of(node));
+        membership.place = group.nodes.insert(group.nodes.end(), &node);
     }
+}
+
+void WasteIndex::drop_row(uint32_t row) {
+    owners_[row] = nullptr;
+    lone_nodes_[row] = nullptr;
+    rough_free_[row] = 0;
+    --live_rows_;
 }
 
 void WasteIndex::read_key(const Node& node) {
@@ -91,7 +102,7 @@ void WasteIndex::read_key(const Node& node) {
     key_.push_back(static_cast<int64_t>(node.selector_bits));
 }
 
-WasteIndex::Group& WasteIndex::group_of(const Node& node) {
+WasteIndex::Group& WasteIndex::group_of(Node& node) {
     read_key(node);
     const auto hash = static_cast<uint32_t>(hash_cells(key_));
     if (Group* known = groups_.find(pool_, hash, [&](const Group& group) { return group.key == key_; })) {
@@ -103,18 +114,19 @@ WasteIndex::Group& WasteIndex::group_of(const Node& node) {
     idle_groups_.pop_back();
     group.key = key_;
     groups_.insert(group.hash = hash, group.slot);
-    append_row(group, node);
+    group.row = append_row(&group, node);
     return group;
 }
 
-void WasteIndex::append_row(Group& group, const Node& node) {
-    group.row = static_cast<uint32_t>(owners_.size());
-    owners_.push_back(&group);
-    sole_nodes_.push_back(nullptr);
+uint32_t WasteIndex::append_row(Group* group, Node& node) {
+    ++live_rows_;
+    owners_.push_back(group);
+    lone_nodes_.push_back(group ? nullptr : &node);
     selector_bits_.push_back(node.selector_bits);
     rough_free_.push_back(magnitudes(room_for_one_task(node, state_.resources)));
     fullness_.push_back(kUnappraised);
     rooms_.resize(rooms_.size() + valuer_.models());
+    return static_cast<uint32_t>(owners_.size() - 1);
 }
 
 // Drops the rows of groups that have gone.
@@ -124,7 +136,7 @@ void WasteIndex::compact() {
     uint32_t count = 0;
     for (uint32_t row = 0; row < owners_.size(); ++row) {
         kept[rows_[row] = count] = row;
-        count += bool(owners_[row]);
+        count += bool(owners_[row]) | bool(lone_nodes_[row]);
     }
     rows_.back() = count;
     const auto close_up = [&](auto& column, size_t width) {
@@ -134,10 +146,11 @@ void WasteIndex::compact() {
         column.resize(count * width);
     };
     close_up(owners_, 1);
-    close_up(sole_nodes_, 1);
+    close_up(lone_nodes_, 1);
     for (auto* column : {&selector_bits_, &rough_free_, &fullness_}) close_up(*column, 1);
     close_up(rooms_, valuer_.models());
-    for (uint32_t row = 0; row < count; ++row) owners_[row]->row = row;
+    for (uint32_t row = 0; row < count; ++row)
+        (owners_[row] ? owners_[row]->row : *memberships_[lone_nodes_[row]->slot].lone_row) = row;
     // By now it would take them longer to catch up than to start over.
     std::erase_if(rankings_, [](const auto& entry) { return !entry.second.is_in_use; });
     for (auto& [_, ranking] : rankings_) {
@@ -157,7 +170,7 @@ WasteIndex::Ranking& WasteIndex::ranking_of(const Shape& shape) {
     if (rankings_.size() > kMostRankings) rankings_.clear();
     const auto [entry, is_new] = rankings_.try_emplace(key_);
     if (is_new)
-        entry->second = {.tasks = valuer_.tasks_of(size), .depth = std::max(kLeastDepth, groups_.size() / kPartKept)};
+        entry->second = {.tasks = valuer_.tasks_of(size), .depth = std::max(kLeastDepth, live_rows_ / kPartKept)};
     entry->second.is_in_use = true;
     return entry->second;
 }
@@ -177,10 +190,13 @@ std::span<WasteIndex::Entry> WasteIndex::list_hosts(const Shape& shape, uint32_t
     const bool is_sifted = width == kLanes && bit == kAnyNodeBit;  // well enough, since `evaluate` has the last word
     for (size_t i = 0; i < likely; ++i) {
         const uint32_t row = hosts[count].row = hosts[i].row;
-        if (!is_sifted && !(owners_[row] && selector_bits_[row] & bit && fits(shape.size, owners_[row]->key))) continue;
+        const auto member = [&] { return lone_nodes_[row] ? lone_nodes_[row] : *owners_[row]->nodes.begin(); };
+        if (!is_sifted && !(is_live(hosts[count]) && selector_bits_[row] & bit && fits(shape.size, member()->free)))
+            continue;
         ++count;
-        if (fullness_[row] == kUnappraised)
-            fullness_[row] = valuer_.appraise(owners_[row]->key, rooms_.data() + row * valuer_.models());
+        if (fullness_[row] != kUnappraised) continue;
+        valuer_.read_state(*member(), key_);
+        fullness_[row] = valuer_.appraise(key_, rooms_.data() + row * valuer_.models());
     }
     return {hosts, count};
 }
@@ -261,8 +277,8 @@ Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const N
             least = entry->waste;
             return true;
         };
-        Node* const sole = sole_nodes_[entry->row];
-        sole ? settles(sole) : std::ranges::any_of(owners_[entry->row]->nodes, settles);
+        Node* const lone = lone_nodes_[entry->row];
+        lone ? settles(lone) : std::ranges::any_of(owners_[entry->row]->nodes, settles);
         if (!passes_filter && !best) entry->refused_in = round_;
     }
     return best;
@@ -284,13 +300,17 @@ Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
             if (ranking.rest.empty()) break;
         }
         if (ranking.bound == kUnbounded) return nullptr;
-        ranking = {.tasks = std::move(ranking.tasks), .depth = std::max(4 * ranking.depth, groups_.size() / kPartKept)};
+        ranking = {.tasks = std::move(ranking.tasks), .depth = std::max(4 * ranking.depth, live_rows_ / kPartKept)};
     }
 }
 
 bool WasteIndex::is_in_place(const Node& node) {
     refresh();
-    const auto* group = memberships_[node.slot].group;
+    const auto& [group, _, lone_row] = memberships_[node.slot];
+    if (lone_row)
+        return lone_nodes_[*lone_row] == &node && node.open() &&
+               rough_free_[*lone_row] == magnitudes(room_for_one_task(node, state_.resources)) &&
+               !(node.selector_bits & ~selector_bits_[*lone_row]);
     if (!group || !is_of_use(node)) return !group && !is_of_use(node);
     read_key(node);
     const NodeState& key = group->key;

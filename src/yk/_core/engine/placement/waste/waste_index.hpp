@@ -1,6 +1,7 @@
 // Finds the open node on which a shape wastes least, without valuing every node for every ask.
 //
-// Nodes in equal states form a *group*, which never changes: a node that does moves to another. Each size keeps a
+// Nodes in equal states form a *group*, which never changes: a node that does moves to another. A node whose room is
+// like no other that came lately is a group by itself, which saves looking for its equals. Each size keeps a
 // *ranking* of its best groups, and when it is next asked for values only those that have appeared since. All of this
 // is a cache, so the answer is that of a scan.
 #pragma once
@@ -34,11 +35,12 @@ class WasteIndex {
     struct Group {
         uint32_t slot = 0, row = 0, hash = 0;
         NodeState key;  // the state, then the selector bits
-        Nodes nodes;    // unless the row has a sole one
+        Nodes nodes;
     };
     struct Membership {
         Group* group = nullptr;
         Nodes::iterator place;
+        std::optional<uint32_t> lone_row;  // in place of those
     };
 
     using Entry = WasteOfRow;
@@ -60,13 +62,14 @@ class WasteIndex {
     void lower_floor(Row size);
     void refresh();
     void regroup(std::span<Node* const> nodes);
-    void join(Group& group, Node& node);
+    void join(Node& node);
     void read_key(const Node& node);
-    Group& group_of(const Node& node);
-    void append_row(Group& group, const Node& node);
+    Group& group_of(Node& node);
+    uint32_t append_row(Group* group, Node& node);
     std::span<Entry> list_hosts(const Shape& shape, uint32_t first);
+    void drop_row(uint32_t row);
     void compact();
-    bool is_live(const Entry& entry) const { return owners_[entry.row]; }
+    bool is_live(const Entry& entry) const { return owners_[entry.row] || lone_nodes_[entry.row]; }
 
     Ranking& ranking_of(const Shape& shape);
     void catch_up(Ranking& ranking, const Shape& shape);
@@ -83,6 +86,8 @@ class WasteIndex {
     // lasts while the shape and the filter stay the same and no node joins an old group.
     uint32_t round_ = 0;
     std::pair<uint64_t, FilterIdentity> sought_ = {};
+    size_t live_rows_ = 0;
+    std::vector<uint32_t> recent_rooms_ = std::vector<uint32_t>(4096);  // hashes
     Pool<Group> pool_;
     std::vector<Group*> idle_groups_;  // kept for their memory
     NameIndex groups_;
@@ -90,8 +95,8 @@ class WasteIndex {
     std::unordered_map<std::vector<int64_t>, Ranking, Hash> rankings_;  // by size and selector bit
 
     // A row for each group, in the order of their appearance, so that a ranking reads straight through.
-    std::vector<Group*> owners_;     // null once it has gone
-    std::vector<Node*> sole_nodes_;  // null unless the group has just one, as most do
+    std::vector<Group*> owners_;
+    std::vector<Node*> lone_nodes_;  // a row has one of these two, until it has gone
     std::vector<uint64_t> selector_bits_;
     std::vector<uint64_t> rough_free_;  // the most that one task could get; zero once it has gone
     // Most groups are too full for anything, so their fullness and rooms are appraised only when needed.
