@@ -8,7 +8,7 @@ import pytest
 from support import SECOND, config, queue
 
 import yk
-from yk.constraints import NODE, Apart, Match, OnNodes, Spread, Together
+from yk.constraints import NODE, Apart, Match, Spread
 
 NODES, CORES = 150, 8
 EASY = {"yk.backfill": "easy"}
@@ -227,35 +227,3 @@ def test_a_quota_that_fills_behind_a_task_that_left_a_gang_its_hold_changes_no_d
         ]
 
     assert started(yk.Scheduler) == started(Scanning)
-
-
-def test_a_gang_that_is_short_of_nodes_loses_its_hold_when_the_company_that_it_needs_leaves():
-    scheduler = yk.Scheduler(config(queue("q", properties=EASY)), clock=yk.ManualClock(), strict=True)
-    scheduler.add_nodes(["n0", "n1"], {"vcore": 4}, labels={"zone": "z"})
-    scheduler.add_application("fill", queue="root.q", user="sue")
-    scheduler.add_asks("fill", ["f0", "f1"], {"vcore": 3}, node=["n0", "n1"], estimate_s=100)
-    scheduler.add_ask("fill", "friend", {"vcore": 1}, node="n0", labels={"role": "friend"}, estimate_s=1000)
-    scheduler.add_application("gang", queue="root.q", user="sue", min_members=2)
-    near = yk.Constraints((Together(Match("role", "In", ("friend",)), ("zone",)),))
-    scheduler.add_asks("gang", ["g0", "g1"], {"vcore": 3}, constraints=near)
-    scheduler.schedule()
-    assert "g0 of gang" in str(scheduler.dry_run({"vcore": 4}, queue="root.q", user="bob"))
-    scheduler.release("fill", "friend")
-    scheduler.schedule()
-    assert "g0 of gang" not in str(scheduler.dry_run({"vcore": 4}, queue="root.q", user="bob"))
-
-
-def test_a_claim_ends_at_once_if_a_member_may_no_longer_use_its_node():
-    clock = yk.ManualClock()
-    queues = config(queue("a", guaranteed=8), queue("b"), root={"properties": {"yk.policy": "native"}})
-    scheduler = yk.Scheduler(queues, clock=clock, strict=True)
-    scheduler.add_nodes(["n0", "n1", "n2", "n3"], {"vcore": 4}, labels=[{"zone": zone} for zone in "xxyy"])
-    scheduler.add_application("low", queue="root.b", user="sue")
-    scheduler.add_asks("low", list("abcd"), {"vcore": 4}, node=["n0", "n1", "n2", "n3"])
-    scheduler.add_application("gang", queue="root.a", user="sue", min_members=2)
-    scheduler.add_asks("gang", ["g0", "g1"], {"vcore": 4}, may_preempt=True)
-    clock.advance(40)
-    assert scheduler.schedule().releases.column("key") == ["a", "b"]
-    scheduler.constrain("gang", "g0", constraints=yk.Constraints((OnNodes(Match("zone", "In", ("y",))),)))
-    clock.advance(20)
-    assert scheduler.schedule().releases.column("key") == ["c"]

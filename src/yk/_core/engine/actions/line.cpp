@@ -78,6 +78,9 @@ Members members_to_hold_for(State& state, App& app, Wait& wait) {
         }
     }
     if (!is_limited) end_lead(state, app);
+    // A first ask that requires a node is no job to hold for, but it has its turn in the line whenever there is no
+    // hold.
+    if (!jobs.empty() && app.pending.first()->requires_node()) wakes.wait_on(wakes.neighbour_gain, {}, wait);
     return {};
 }
 
