@@ -20,28 +20,30 @@ _from_base_units = yk.ResourceTable.from_base_units
 
 
 class _Unconfirmed:
-    """The releases that await confirmation. It makes no tuples, which would keep the garbage collector busy."""
+    """The releases that await confirmation. They stay in columns unless some are confirmed by name."""
 
     def __init__(self) -> None:
-        # By application and key joined. In the order of arrival they are quick to sort.
-        self._keys: dict[str, str] = {}
+        self._earlier: dict[tuple[str, str], None] = {}  # not a set: in the order of arrival they are quick to sort
+        self._apps: list[str] = []
+        self._keys: list[str] = []
 
     def add(self, apps: list[str], keys: list[str], awaited: list[bool]) -> None:
-        self._keys.update(compress(zip(_joined(apps, keys), keys, strict=True), awaited))
+        self._apps += compress(apps, awaited)
+        self._keys += compress(keys, awaited)
 
     def discard(self, apps: list[str], keys: list[str]) -> None:
-        for name in _joined(apps, keys):
-            self._keys.pop(name, None)
+        self._earlier.update(dict.fromkeys(zip(self._apps, self._keys, strict=True)))
+        self._apps, self._keys = [], []
+        for row in zip(apps, keys, strict=True):
+            self._earlier.pop(row, None)
 
     def take(self) -> tuple[list[str], list[str]]:
         """The applications and the keys of them all, by key."""
-        keys, self._keys = self._keys, {}
-        names = sorted(keys, key=keys.__getitem__)
-        return [name.partition("\0")[0] for name in names], [keys[name] for name in names]
-
-
-def _joined(apps: list[str], keys: list[str]) -> list[str]:
-    return [f"{app}\0{key}" for app, key in zip(apps, keys, strict=True)]
+        apps = [app for app, _ in self._earlier] + self._apps
+        keys = [key for _, key in self._earlier] + self._keys
+        self._earlier, self._apps, self._keys = {}, [], []
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        return [apps[row] for row in order], [keys[row] for row in order]
 
 
 class Replayer:

@@ -204,7 +204,7 @@ void Ledger::dequeue(Ask& ask) {
     state.timers.cancel(ask.timer);
     book_pending(ask, kRefund);
     ask.app->pending.erase(ask);
-    if (ask.group && !ask.placeholder) ask.group->waiting.erase(&ask);
+    if (ask.group && !ask.placeholder) erase_likely_first(ask.group->waiting, ask);
 }
 
 void Ledger::occupy(const Placement& placement) {

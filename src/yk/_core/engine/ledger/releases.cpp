@@ -110,7 +110,7 @@ void ask_to_release(Ledger& ledger, Ask& ask, const Cause& cause, uint8_t timeou
     if (ask.reason == ReleaseReason::kPreempted)
         for_each_budget_of(ask, [](DisruptionBudget& budget) { --budget.left; });
     if (ask.placeholder) {
-        ask.group->replaceable.erase(&ask);
+        erase_likely_first(ask.group->replaceable, ask);
         // Another placeholder may now be the one that a task falls back on.
         if (!ask.group->waiting.empty()) wake(*ask.app, kSwapPass);
     }

@@ -166,7 +166,7 @@ NodeBlock& NodeIndex::new_block(bool is_leaf) {
     spare_blocks_.pop_back();
     block.live = 0;
     block.is_leaf = is_leaf;
-    block.loose = block.knows_capacity = false;
+    block.loose = block.bounds_known = false;
     block.parent = nullptr;
     std::ranges::fill(block.ranks, kLastRank);
     return block;
@@ -289,7 +289,7 @@ void NodeIndex::insert(Node& node) {
             continue;
         }
         insert_entry(*block, rank, &node, room);
-        block->knows_capacity = false;
+        block->bounds_known = false;
         node.block = block;
         return;
     }

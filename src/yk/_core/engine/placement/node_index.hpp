@@ -21,15 +21,15 @@ struct NodeBlock {
     // A leaf keeps the ranks of departed nodes as gaps, which later arrivals fill; an inner block has no gaps.
     uint32_t live = 0;
     bool is_leaf = true;
-    bool loose = false;           // the parent's entry may overstate the room here
-    bool knows_capacity = false;  // most_capacity covers every node here
+    bool loose = false;         // the parent's entry may overstate the room here
+    bool bounds_known = false;  // least_room and most_capacity cover every node here
     NodeBlock* parent = nullptr;
     std::unique_ptr<Rough[]> room;
     Rank ranks[kBlockSize];  // ascending; of an inner block, lower bounds
     void* items[kBlockSize];
     uint64_t selector_bits[kBlockSize];  // inner blocks: of every node below, and perhaps more
     uint64_t changed[kBlockSize];        // inner blocks: the latest insertion below
-    Amount most_capacity;
+    Amount least_room, most_capacity;
 };
 
 // A test of nodes. Unlike std::function it takes no memory from the heap for a few captures.
@@ -143,7 +143,7 @@ class NodeIndex {
 
     std::span<const Need> needs_of(Row size, uint64_t layers = 0);
     Node* search(NodeBlock& block, Rank end, const Search& query);
-    bool might_have_capacity(NodeBlock& leaf, Row size) const;
+    void refresh_bounds(NodeBlock& leaf) const;
     bool has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const;
     void search_to_reserve(NodeBlock& block, const Shape& shape);
 

@@ -113,17 +113,22 @@ NodeList NodeIndex::list_with_room(Row size, const NodeList& others) {
     return nodes;
 }
 
-bool NodeIndex::might_have_capacity(NodeBlock& leaf, Row size) const {
-    if (!std::exchange(leaf.knows_capacity, true)) {
-        leaf.most_capacity = Amount(resources_.width());
-        for (uint32_t rest = leaf.live; rest; rest &= rest - 1)
-            raise_to(leaf.most_capacity, leaf.node(std::countr_zero(rest)).capacity);
+void NodeIndex::refresh_bounds(NodeBlock& leaf) const {
+    if (std::exchange(leaf.bounds_known, true)) return;
+    leaf.least_room = Amount(Limit(resources_.width()));
+    leaf.most_capacity = Amount(resources_.width());
+    for (uint32_t rest = leaf.live; rest; rest &= rest - 1) {
+        const Node& node = leaf.node(std::countr_zero(rest));
+        lower_to(leaf.least_room, node.free);
+        raise_to(leaf.most_capacity, node.capacity);
     }
-    return fits(size, leaf.most_capacity);
 }
 
 bool NodeIndex::has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const {
-    if (block.is_leaf && !might_have_capacity(block, size)) return false;
+    if (block.is_leaf) {
+        refresh_bounds(block);
+        if (!fits(size, block.most_capacity)) return false;
+    }
     for (uint32_t rest = block.live; rest; rest &= rest - 1) {
         const unsigned i = std::countr_zero(rest);
         if (block.is_leaf) {
@@ -145,14 +150,18 @@ void NodeIndex::search_to_reserve(NodeBlock& block, const Shape& shape) {
         const uint64_t bit = selector_bit(shape);
         for (unsigned i = 0; i < kBlockSize && block.live >> i && shortlist_.bound() > 0; ++i) {
             if (!(block.selector_bits[i] & bit) || block.changed[i] <= shape.cursor.unreservable) continue;
-            if (block.live >> i > 3) prefetch(&block.child(i + 2));
-            if (block.live >> i > 1) prefetch<4 * kCacheLine>(block.child(i + 1).room.get());
             search_to_reserve(block.child(i), shape);
             if (bit != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(block.child(i));
         }
         return;
     }
-    // The misfit never falls as room grows, so the leaf's own columns bound it without a look at the nodes.
+    // The misfit never falls as room grows. So the leaf's least room bounds it exactly, which rules out equals, and its
+    // columns bound it roughly for each node.
+    const auto is_ruled_out = [&] {
+        return !fits(shape.size, block.most_capacity) ||
+               misfit(shape.size, block.least_room, resources_) >= shortlist_.bound();
+    };
+    if (block.bounds_known && is_ruled_out()) return;
     std::array<float, kBlockSize> least = {};
     for (size_t r = 0; r < resources_.count(); ++r) {
         const Rough size = rough(shape.size[r]), *room = block.column(r);
@@ -165,7 +174,7 @@ void NodeIndex::search_to_reserve(NodeBlock& block, const Shape& shape) {
     const Need too_much{0, std::bit_cast<Rough>(static_cast<float>(shortlist_.bound() + rounding_error))};
     const uint32_t hopeful =
         block.live & ~fit_(std::bit_cast<std::array<Rough, kBlockSize>>(least).data(), {&too_much, 1});
-    if (std::popcount(hopeful) > 4 && !might_have_capacity(block, shape.size)) return;
+    if (!block.bounds_known && std::popcount(hopeful) > 4 && (refresh_bounds(block), is_ruled_out())) return;
     for (uint32_t rest = hopeful; rest && shortlist_.bound() > 0; rest &= rest - 1) {
         Node& node = block.node(std::countr_zero(rest));
         if (!evaluate(shape, node, kSelection)) continue;

@@ -40,6 +40,11 @@ struct InAskOrder {
     bool operator()(const Ask* a, const Ask* b) const;
 };
 
+template <class Before>
+void erase_likely_first(std::set<Ask*, Before>& asks, Ask& ask) {
+    !asks.empty() && *asks.begin() == &ask ? void(asks.erase(asks.begin())) : void(asks.erase(&ask));
+}
+
 struct TaskGroup {
     const std::string* name = nullptr;
     uint32_t members = 0;       // asks that point here
