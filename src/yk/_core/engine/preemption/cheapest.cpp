@@ -346,6 +346,8 @@ class Planner {
     // A look at the node's tasks, or its devices, is far cheaper than a search there. False if no victims would do.
     bool bound_by_tasks(Offer& offer, const Shape& shape, const Queue& inside) const {
         if (!offer.cost.tasks) return true;
+        constexpr size_t kStepsForANode = 4;
+        state_.budget.spend(kStepsForANode);
         const RoomOnNode goal(prices_, rights_, inside, shape, *offer.node);
         tasks_.clear();
         for (Ask& task : offer.node->asks) {

@@ -8,7 +8,7 @@ namespace yk {
 
 // Compared field by field.
 struct Cost {
-    auto operator<=>(const Cost&) const = default;
+    [[gnu::always_inline]] auto operator<=>(const Cost&) const = default;
     Cost& operator+=(const Cost& other) {
         broken_budgets += other.broken_budgets;
         protected_tasks += other.protected_tasks;

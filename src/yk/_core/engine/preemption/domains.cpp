@@ -5,7 +5,7 @@ namespace yk {
 namespace {
 
 // Steps of the budget after which a plan that has been found will do.
-constexpr ptrdiff_t kMostEffort = 1024;
+constexpr ptrdiff_t kMostEffort = 4096;
 
 // Only a plan that costs less than `limit` counts.
 template <class Domains>

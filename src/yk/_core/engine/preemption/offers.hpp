@@ -11,8 +11,10 @@ namespace yk {
 // A node, with a lower bound on the cost of making room there for one more member. At equal cost, a node comes first if
 // it is not held and no task is leaving it.
 struct Offer {
-    auto key() const { return std::tie(cost, is_contested, score, name_rank); }
-    bool operator<(const Offer& other) const { return key() > other.key(); }
+    bool operator<(const Offer& other) const {
+        if (const auto order = cost <=> other.cost; order != 0) return order > 0;
+        return std::tie(is_contested, score, name_rank) > std::tie(other.is_contested, other.score, other.name_rank);
+    }
 
     Cost cost;
     bool is_contested;
