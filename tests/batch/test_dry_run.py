@@ -166,18 +166,26 @@ def test_a_job_needs_tasks_and_each_task_a_size(job):
 NODES, START = "whether the nodes would take it, or what they lack,", "when it should start"
 
 
-@pytest.mark.parametrize(("sizes", "left_out"), [(10, []), (500, [START]), (1000, [NODES, START])])
+@pytest.mark.parametrize(
+    ("sizes", "left_out"),
+    [
+        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)], []),
+        ([{"vcore": 3}] * 6000, [START]),
+        # The last fits every node, so each is offered to the others too.
+        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)] + [{"memory": 1}], [NODES]),
+    ],
+)
 def test_a_part_of_the_answer_that_is_past_the_budget_is_left_out_by_name(sizes, left_out):
-    cluster, count = Batch(queue("a")), 2000
+    cluster, count = Batch(queue("a"), nodes={}), 10_000
     cluster.add_nodes([f"n{i}" for i in range(count)], [{"vcore": 4, "memory": 2000 + i} for i in range(count)])
-    cluster.job("fill", *[1] * 4 * count, minimum=0, estimate_s=list(range(1, 4 * count + 1)))
+    cluster.job("fill", *[1] * 4 * count, minimum=0, estimate_s=[1 + i % count for i in range(4 * count)])
     cluster.schedule()
     before = cluster.checkpoint()
-    answer = cluster.dry_run([{"vcore": 3, "memory": 500 + i} for i in range(sizes)], **SUE)
+    answer = cluster.dry_run(sizes, **SUE)
     unanswered = [each.message for each in answer.obstacles if each.kind is yk.ObstacleKind.UNANSWERED]
     assert [message.split(" is not known")[0] for message in unanswered] == left_out
     assert (answer.starts_now, answer.obstacles[0].kind) == (False, yk.ObstacleKind.NODES)
-    assert (answer.expected_start_ns is None) == bool(left_out)
+    assert (answer.expected_start_ns is None) == (START in left_out)
     assert cluster.checkpoint() == before
 
 

@@ -13,7 +13,7 @@ from yk.constraints import NODE, Apart, Match, Spread
 NODES, CORES = 150, 8
 EASY = {"yk.backfill": "easy"}
 EVERYTHING = {"yk.devices": "gpu", "yk.placement": "least-waste", "yk.topology": "rack", "yk.fairshare.halflife": "1m"}
-SEEDS = int(os.environ.get("YK_LARGE_CLUSTERS", 2))
+SEEDS = int(os.environ.get("YK_LARGE_CLUSTERS", 3))
 
 
 class Scanning(yk.Scheduler):
@@ -45,16 +45,27 @@ def random_job(rng, name, has_devices):
     return terms, sizes, duration_s, options
 
 
+def step_by_step(scheduler):
+    allocations, releases = [], []
+    while True:
+        decided = scheduler.schedule(max_steps=1)
+        allocations += decided.allocations
+        releases += decided.releases
+        if decided.finished:
+            return allocations, releases
+
+
 @pytest.mark.parametrize("policy", ["yunikorn", "native"])
 @pytest.mark.parametrize("properties", [{}, EVERYTHING], ids=["plain", "with everything"])
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_scanning_questions_and_restarts_change_no_decision(policy, properties, seed):
+def test_scanning_questions_restarts_and_pauses_change_no_decision(policy, properties, seed):
     rng, clock = random.Random(seed), yk.ManualClock()
     schedulers = [full_cluster(kind, clock, policy, properties) for kind in (yk.Scheduler, Scanning, yk.Scheduler)]
+    stepping = full_cluster(yk.Scheduler, clock, policy, properties)
     endings, durations, started = [], {}, 0
 
     def on_each(method, *arguments, **options):
-        return [getattr(scheduler, method)(*arguments, **options) for scheduler in schedulers]
+        return [getattr(scheduler, method)(*arguments, **options) for scheduler in (*schedulers, stepping)]
 
     for second in range(0, 500, 2):
         clock.advance_to(second * SECOND)
@@ -66,7 +77,8 @@ def test_scanning_questions_and_restarts_change_no_decision(policy, properties, 
         on_each("add_asks", name, [f"t{i}" for i in range(len(sizes))], sizes, **options)
         schedulers[2].explain(name, "t0")
 
-        plain, *others = on_each("schedule")
+        plain, *others = (scheduler.schedule() for scheduler in schedulers)
+        assert step_by_step(stepping) == (plain.allocations, plain.releases), second
         assert all((each.allocations, each.releases) == (plain.allocations, plain.releases) for each in others), second
         for allocation in plain.allocations:
             heapq.heappush(endings, (second + durations[allocation.app], allocation.app, allocation.key))

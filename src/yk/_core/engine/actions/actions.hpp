@@ -16,6 +16,13 @@ enum class Outcome : uint8_t {
 };
 inline bool ends_step(Outcome outcome) { return outcome >= Outcome::kActed; }
 
+// Call after parking something, so that the next call gets further. The exhaustive twin would visit it again.
+inline bool must_pause(State& state) {
+    constexpr size_t kParkedInAStep = 16;
+    state.budget.spend(++state.budget.parked % kParkedInAStep == 0);
+    return state.budget.steps <= 0 && !state.options.exhaustive;
+}
+
 // Nobody is evicted for a user's or group's limit, but room that is merely kept in one is open to a claim.
 inline bool rules_out_preemption(Obstacle obstacle, const App& app, Row size) {
     return obstacle.kind == Obstacle::kPlaceholders ||

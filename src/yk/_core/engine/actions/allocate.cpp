@@ -139,7 +139,8 @@ Outcome visit_pending(Ledger& ledger, App& app, Wait& wait) {
         Wait own(state.width());
         if (const Outcome outcome = visit(ledger, *ask, own); ends_step(outcome)) return outcome;
         app.pending.park(*ask, own, state.wakes.now());
-        if (--state.budget.steps <= 0 && !state.options.exhaustive) return Outcome::kPutOff;
+        state.budget.spend(1);
+        if (must_pause(state)) return Outcome::kPutOff;
     }
     app.pending.merge_into(wait);
     return Outcome::kBlocked;

@@ -46,7 +46,10 @@ bool could_ever_start(State& state, const Members& job) {
     Hold* hold = app.queue->hold && app.queue->hold->members == job ? app.queue->hold.get() : nullptr;
     const bool is_all = job.size() == app.pending.size();
     if (hold && hold->could_fit_at > state.wakes.node_changed) return true;
-    if (!(is_all && app.could_fit_at > state.wakes.node_changed) && !could_ever_fit(state.nodes, job)) return false;
+    if (!(is_all && app.could_fit_at > state.wakes.node_changed) && !could_ever_fit(state.nodes, job)) {
+        state.budget.spend(state.nodes.by_name.size() / 16);
+        return false;
+    }
     const auto needs_company = [](const Ask* ask) { return ask->minds_neighbours() && together_rule(*ask->shape); };
     if (std::ranges::any_of(job, needs_company)) return true;
     if (hold) hold->could_fit_at = state.wakes.now() + 1;
@@ -176,11 +179,13 @@ Outcome visit_first_in_line(Ledger& ledger, App& app, Wait& wait) {
         if (members.empty()) return Outcome::kBlocked;
         ledger.placer.holds.begin(app, std::move(members));
         if (app.is_native) {
-            // End the step. The next one sorts the new hold among the others, and then tries the job again.
             begin_lead(state, *leaf.hold->members[0]);
             keep_place(state, app);
-            return Outcome::kActed;
+        } else {
+            leaf.hold->tried_at = gains_for(state.wakes, leaf.hold->members);
         }
+        // The next step plans it, as it would after a pause. A native one is sorted among the others and tried again.
+        return Outcome::kActed;
     }
     if (app.is_native) keep_short_quotas(state, *leaf.hold);
     leaf.hold->tried_at = gains_for(state.wakes, leaf.hold->members);
@@ -201,6 +206,7 @@ Outcome visit_line(Ledger& ledger, Queue& leaf) {
         if (outcome == Outcome::kBlocked) {
             rest(wakes, leaf.line, *app, wait);
             leaf.app_order[kOrdinaryPass].wake(*app);
+            if (must_pause(ledger.state)) return Outcome::kPutOff;
             continue;
         }
         leaf.line.wake_helped(wakes.now(), helps(ledger.placer, leaf));

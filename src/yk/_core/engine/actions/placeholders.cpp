@@ -13,11 +13,14 @@ Outcome visit_swaps(Ledger& ledger, App& app, Wait& wait) {
         Ask *task = nullptr, *placeholder = nullptr;
         bool comes_after(const Ask& other) const { return !task || Ask::before(other, *task); }
     } direct, elsewhere;
+    // Pairs tested. Past that many, the first task that has none goes elsewhere.
+    constexpr size_t kMostPairs = 1 << 18;
+    size_t pairs = 0;
 
     for (auto& [_, group] : app.task_groups) {
         const Shape* stuck = nullptr;
         for (Ask* task : group.waiting) {
-            if (group.replaceable.empty() || !direct.comes_after(*task)) break;
+            if (group.replaceable.empty() || pairs > kMostPairs || !direct.comes_after(*task)) break;
             if (task->shape == stuck) continue;
             const auto usable = std::ranges::find_if(group.replaceable, [&](Ask* placeholder) {
                 return !fits(task->size(), placeholder->size()) || may_replace(*task, *placeholder);
@@ -29,6 +32,8 @@ Outcome visit_swaps(Ledger& ledger, App& app, Wait& wait) {
             if (elsewhere.comes_after(*task)) elsewhere = {task, *group.replaceable.begin()};
             if (task->minds_neighbours()) state.wakes.wait_on(state.wakes.neighbour_gain, {}, wait);
             stuck = task->shape;
+            pairs += group.replaceable.size();
+            state.budget.spend(group.replaceable.size() / 32);
         }
     }
 

@@ -86,6 +86,7 @@ Outcome visit_reservations(Ledger& ledger, App& app, Wait& wait) {
             ends_step(outcome))
             return outcome;
         app.attempts.park(*attempt, own, ledger.state.wakes.now());
+        if (must_pause(ledger.state)) return Outcome::kPutOff;
     }
     app.attempts.merge_into(wait);
     return Outcome::kBlocked;

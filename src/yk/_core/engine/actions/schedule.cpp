@@ -39,6 +39,7 @@ Outcome visit(Ledger& ledger, Queue& queue, Pass pass) {
                                                         : visit_swaps(ledger, *app, wait);
         if (ends_step(outcome)) return outcome;
         rest(state.wakes, queue.app_order[pass], *app, wait);
+        if (must_pause(state)) return Outcome::kPutOff;
     }
     return Outcome::kBlocked;
 }
@@ -63,9 +64,7 @@ Outcome step(Ledger& ledger) {
         if (root.child_order[pass].size() + root.app_order[pass].size() + root.line.size() == 0) continue;
         if (const Outcome outcome = visit(ledger, root, pass); ends_step(outcome)) return outcome;
     }
-    const Outcome outcome = visit_queues(ledger, state.queues.spent, root, kOrdinaryPass);
-    // A hold that this step began is planned before the loop comes to rest.
-    return !ends_step(outcome) && ledger.placer.holds.next_to_renew() ? Outcome::kActed : outcome;
+    return visit_queues(ledger, state.queues.spent, root, kOrdinaryPass);
 }
 
 void fire(Ledger& ledger, const Timers::Entry& timer) {

@@ -54,6 +54,24 @@ inline void remap(std::vector<double>& row, const ColumnMap& columns) {
     copy_columns<double>(old, columns, row.data());
 }
 
+// For a row or two, these beat the calls of memmove and memset that the standard ones become.
+inline void copy(Row from, MutableRow to) {
+    for (size_t r = 0; r < from.size(); r += kLanes) std::memcpy(&to[r], &from[r], kLanes * sizeof(int64_t));
+}
+inline void clear(MutableRow row) {
+    static constexpr int64_t kZeros[kLanes] = {};
+    copy(kZeros, row);
+    if (row.size() > kLanes) std::ranges::fill(row, 0);
+}
+
+inline bool are_equal(Row left, Row right) {
+    int64_t differences = left.size() != right.size();
+    for (size_t r = 0; r < left.size() && !differences; r += kLanes) {
+        for (size_t i = r; i < r + kLanes; ++i) differences |= left[i] ^ right[i];
+    }
+    return !differences;
+}
+
 // `Missing` is what a resource that nobody named counts as.
 template <int64_t Missing>
 class Vector {
@@ -89,7 +107,7 @@ class Vector {
     }
     void assign(Row row) {
         widen(row.size());
-        for (size_t r = 0; r < row.size(); r += kLanes) std::copy_n(&row[r], kLanes, cells_ + r);
+        copy(row, *this);
     }
     void remap(const ColumnMap& columns) {
         const Vector old = *this;
@@ -110,7 +128,7 @@ class Vector {
     int64_t operator[](size_t r) const { return cells_[r]; }
     operator Row() const { return {cells_, width_}; }
     operator MutableRow() { return {cells_, width_}; }
-    bool operator==(const Vector& other) const { return std::ranges::equal(Row(*this), Row(other)); }
+    bool operator==(const Vector& other) const { return are_equal(*this, other); }
 
   private:
     static constexpr size_t kInline = 8;
@@ -134,16 +152,6 @@ inline void add(MutableRow total, Row part, int sign = kCharge) {
         for (size_t i = 0; i < kLanes; ++i) sums[i] = total[r + i] + sign * part[r + i];
         std::copy_n(sums, kLanes, &total[r]);
     }
-}
-
-// For a row or two, these beat the calls of memmove and memset that the standard ones become.
-inline void copy(Row from, MutableRow to) {
-    for (size_t r = 0; r < from.size(); r += kLanes) std::memcpy(&to[r], &from[r], kLanes * sizeof(int64_t));
-}
-inline void clear(MutableRow row) {
-    static constexpr int64_t kZeros[kLanes] = {};
-    copy(kZeros, row);
-    if (row.size() > kLanes) std::ranges::fill(row, 0);
 }
 
 inline void subtract(MutableRow total, Row part) { add(total, part, kRefund); }
@@ -181,14 +189,6 @@ inline bool names_any_of(const Limit& limit, Row resources) {
 }
 
 inline std::vector<int64_t> cells(Row row) { return {row.begin(), row.end()}; }
-
-inline bool are_equal(Row left, Row right) {
-    int64_t differences = left.size() != right.size();
-    for (size_t r = 0; r < left.size() && !differences; r += kLanes) {
-        for (size_t i = r; i < r + kLanes; ++i) differences |= left[i] ^ right[i];
-    }
-    return !differences;
-}
 
 inline bool is_zero(Row row) {
     return std::ranges::all_of(row, [](int64_t cell) { return cell == 0; });

@@ -7,7 +7,7 @@
 namespace yk {
 
 // Even to list the tasks of a larger job would keep scheduling waiting too long.
-inline constexpr size_t kMostTasksAssessed = 10'000;
+inline bool is_too_large_to_assess(size_t tasks) { return tasks > 10'000; }
 
 class Advisor {
   public:
@@ -37,8 +37,8 @@ class Advisor {
     void within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work);
     void explain_pending(Ask& ask);
     Ask* note_placeholders(Ask& task);
-    void assess(const Members& job);
-    void assess_quotas_alone(const Ask& first, Row total);
+    void assess(const Members& job, Row total);
+
     void check_backoff(const Members& job);
     void check_quotas(const Ask& first, Row total);
     void note_awaited(const Claim& claim);

@@ -70,7 +70,7 @@ struct Demand {
 
     Lack lack_of(const Ask& ask) {
         Lack lack;
-        if (!has_nodes(ask.selector())) lack.selector = ask.selector();
+        if (ask.selector() && ask.selector()->size == 0) lack.selector = ask.selector();
         const Amount& offered = placer.state.nodes.total_capacity;
         if (!offered.names_any()) return lack;  // without nodes, no resource is more suspect than another
         const Row size = ask.size();
@@ -78,13 +78,6 @@ struct Demand {
             if (size[r] > 0 && offered[r] == 0) lack.resources.push_back(r);
         }
         return lack;
-    }
-
-    bool has_nodes(const Selector* selector) {
-        if (!selector) return true;
-        const auto [entry, is_new] = selects_nodes.try_emplace(selector);
-        if (is_new) entry->second = std::ranges::find(selector->members, true) != selector->members.end();
-        return entry->second;
     }
 
     // Of one application.
@@ -136,7 +129,7 @@ struct Demand {
     Transaction transaction = Transaction();
     std::vector<const Ask*> wanting = {};
     std::set<const App*> counted_apps = {};
-    std::unordered_map<const Selector*, bool> selects_nodes = {};
+
     std::vector<Lack> unknown_pools = {};  // in the order met
     std::map<Lack, std::vector<Members>> by_pool = {};
 };

@@ -57,7 +57,7 @@ void DryRun::add_task(const AskRequest& request) {
     }
     const auto size = state_.resources.known_part<Amount>(request.size);
     add(total_, size);
-    if (tasks_.size() > kMostTasksAssessed) return;
+    if (is_too_large_to_assess(tasks_.size())) return;
     Ask& task = tasks_.emplace_back();
     task.app = &app_;
     task.key = std::to_string(tasks_.size() - 1);

@@ -73,7 +73,7 @@ void Advisor::note_awaited(const Claim& claim) {
 }
 
 found::Assessment Advisor::assess_new(const Members& job, Row total) {
-    job.size() > kMostTasksAssessed ? assess_quotas_alone(*job.front(), total) : assess(job);
+    assess(job, total);
     return std::move(found_);
 }
 
@@ -93,14 +93,15 @@ void Advisor::explain_pending(Ask& ask) {
         job = candidates[0];
         const auto fits_now = [&](const Members& members) { return !quota_obstacle(members) && find_places(members); };
         within_budget(found::LeftOut::kNodes, job.size(), [&] {
-            if (candidates.size() > 1 && job.size() <= kMostTasksAssessed && !fits_now(job) && fits_now(candidates[1]))
+            if (candidates.size() > 1 && !is_too_large_to_assess(job.size()) && !fits_now(job) &&
+                fits_now(candidates[1]))
                 job = candidates[1];
         });
         // One beyond the minimum needs room as well, once the rest have started.
         spare = !std::ranges::count(job, &ask) && !ask.awaits_placeholder();
         if (spare) job.push_back(&ask);
     }
-    assess(job);
+    assess(job, total_size(job));
     // The rest choose their nodes without regard to it, and so are its rivals.
     opens_everything_ |= spare;
     if (blocked_) found_.rivals = count_rivals(spare ? Members{&ask} : job);
@@ -139,19 +140,18 @@ Ask* Advisor::note_placeholders(Ask& task) {
     return &task;
 }
 
-void Advisor::assess_quotas_alone(const Ask& first, Row total) {
-    if (!swaps(first)) check_quotas(first, total);
-    block_all(found::LeftOut{found::LeftOut::kNodes});
-}
-
-void Advisor::assess(const Members& job) {
+// A dry run builds only the first tasks of a job that is too large, so `total` may be more than theirs.
+void Advisor::assess(const Members& job, Row total) {
     found_.gang_size = job.size();
-    if (job.size() > kMostTasksAssessed) return assess_quotas_alone(*job.front(), total_size(job));
+    if (is_too_large_to_assess(job.size())) {
+        if (!swaps(*job.front())) check_quotas(*job.front(), total);
+        return block_all(found::LeftOut{found::LeftOut::kNodes});
+    }
     within_budget(found::LeftOut::kNodes, job.size(), [&] {
         Transaction transaction;
         if (!swaps(*job.front())) check_backoff(job);
         suppose_first_in_line(transaction, job);
-        if (!swaps(*job.front())) check_quotas(*job.front(), total_size(job));
+        if (!swaps(*job.front())) check_quotas(*job.front(), total);
         check_nodes(transaction, job);
     });
     if (!blocked_ || job.front()->awaits_placeholder()) return;

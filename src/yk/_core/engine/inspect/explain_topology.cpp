@@ -43,7 +43,7 @@ bool Advisor::check_domains(Transaction& transaction, const Members& job) {
         if (home ? domain != home : !domain->is_real() || is_stranger_to(*domain) != job.end()) continue;
         Transaction trial;
         const std::tuple cost{pack(placer_, trial, packing, domain->nodes).size(),
-                              !might_hold(domain->nodes, packing.groups(), kUsable)};
+                              !packing.might_fit(domain->nodes, kUsable)};
         if (!domain_ || cost < least) std::tie(domain_, least) = std::pair(domain, cost);
     }
     // A lone task has nobody to keep together with, and may take any node that is in a domain.

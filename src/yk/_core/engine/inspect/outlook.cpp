@@ -73,7 +73,9 @@ std::optional<Time> Advisor::estimate_start(const Members& job) {
     Amount floor = least_size(job);
     for (const Members& members : ahead) lower_to(floor, least_size(members));
     for (const Hold* hold : in_the_way_) lower_to(floor, least_size(hold->members));
-    Forecast forecast(state_, endings, own);
+    const bool minds_neighbours = any_minds_neighbours(job) || std::ranges::any_of(ahead, any_minds_neighbours) ||
+                                  std::ranges::any_of(in_the_way_, any_minds_neighbours, &Hold::members);
+    Forecast forecast(state_, endings, own, minds_neighbours);
     forecast.narrow(placer_.index, floor);
     forecast.spend_from(placer_.state.budget);
     const auto starts = [&](const Members& members) {

@@ -211,7 +211,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             transaction.place(member, node);
             return true;
         };
-        left = packing.first_fit(nodes, take);
+        left = packing.place(nodes, take);
         const size_t stranded = left.size();
         NodeList to_undrain = nodes;
         if (whole.is_uniform()) {
@@ -222,7 +222,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             });
         }
         may_undrain = true;
-        left = Packing(table, left).first_fit(to_undrain, take);
+        left = Packing(table, left).place(to_undrain, take);
         grew = !whole.is_uniform() && left.size() < stranded;
 
         std::set<const Ask*> given_up;

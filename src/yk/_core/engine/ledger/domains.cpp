@@ -28,8 +28,13 @@ void settle(Ledger& ledger, App& app) {
 }  // namespace
 
 void Ledger::book_domain(App& app, const Node& node, Sign sign) {
-    app.topology->count(*node.domain, sign);
-    settle(*this, app);
+    GangTopology& gang = *app.topology;
+    gang.count(*node.domain, sign);
+    // A look at all its domains is needless where the home gains a task, or keeps most of them.
+    const Domain* home = gang.confinement.domain;
+    const bool stays =
+        home && node.domain->at(home->depth) == home && (sign == kCharge || 2 * gang.tasks_in(*home) > gang.counted);
+    if (gang.confinement.depth && !stays) settle(*this, app);
 }
 
 // The old domain goes last, once nobody is confined to it.

@@ -132,6 +132,12 @@ bool has_devices(const Shape& shape, const Node& node, DeviceRoom room, const De
 int64_t times_devices_fit(const Shape& shape, const Node& node, int64_t most) {
     for (const DeviceNeed& need : shape.devices) {
         int64_t times = 0;
+        if (need.rules.empty()) {
+            for (const Device& device : node.devices)
+                times += has_share(need, device, &Device::free) * (device.free / need.share);
+            most = std::min(most, need.count == 1 ? times : times / need.count);
+            continue;
+        }
         for_each_group(need, node, with_share(need, node, &Device::free), [&](const DeviceSet& group) {
             int64_t shares = 0;
             node.for_each_device(group, [&](size_t, const Device& device) { shares += device.free / need.share; });

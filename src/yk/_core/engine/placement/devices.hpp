@@ -20,6 +20,10 @@ int64_t times_devices_fit(const Shape& shape, const Node& node, int64_t most);
 int64_t device_lack(const DeviceNeed& need, const Node& node);
 // The node's free room, with the most that one task could get of each resource that is made of devices.
 Amount room_for_one_task(const Node& node, const ResourceNames& resources);
+// As the node index judges it.
+inline bool has_room_for_one_task(const Node& node, Row size, const ResourceNames& resources) {
+    return fits(size, node.free) && (node.devices.empty() || fits(size, room_for_one_task(node, resources)));
+}
 
 struct DeviceWishes {
     DeviceSet barred = {}, preferred = {};

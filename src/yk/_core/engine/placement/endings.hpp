@@ -42,30 +42,35 @@ class Endings {
         bucket.push_back(&ask);
     }
     void erase(Ask& ask) {
-        if (!contains_later(ask)) {
+        const auto bucket = bucket_of(ask);
+        if (bucket == later_.end()) {
             latest_.reset();
             size_ -= sorted_.erase(&ask);
             return;
         }
         --size_;
-        const auto bucket = later_.find(ask.ends / kSecond);
         const Entry last = bucket->second[ask.ending_position] = bucket->second.back();
         last.ask->ending_position = ask.ending_position;
         bucket->second.pop_back();
         if (bucket->second.empty()) later_.erase(bucket);
     }
-    bool contains(Ask& ask) const { return contains_later(ask) || sorted_.contains(&ask); }
+    bool contains(Ask& ask) const { return bucket_of(ask) != later_.end() || sorted_.contains(&ask); }
 
     Iterator begin() const { return sorted_.empty() ? sort_more() : sorted_.begin(); }
     Iterator next(Iterator entry) const { return ++entry == end() ? sort_more() : entry; }
     Iterator end() const { return sorted_.end(); }
 
   private:
-    bool contains_later(const Ask& ask) const {
+    using Buckets = std::map<int64_t, std::vector<Entry>>;
+
+    // The end, unless it waits unsorted.
+    Buckets::iterator bucket_of(const Ask& ask) const {
         const auto bucket = ask.ends / kSecond > horizon_ ? later_.find(ask.ends / kSecond) : later_.end();
-        return bucket != later_.end() && ask.ending_position < bucket->second.size() &&
-               bucket->second[ask.ending_position].ask == &ask;
+        const bool is_there = bucket != later_.end() && ask.ending_position < bucket->second.size() &&
+                              bucket->second[ask.ending_position].ask == &ask;
+        return is_there ? bucket : later_.end();
     }
+
     // Returns the first of them.
     Iterator sort_more() const {
         if (later_.empty()) return end();
@@ -77,7 +82,7 @@ class Endings {
     }
 
     mutable std::set<Entry> sorted_;
-    mutable std::map<int64_t, std::vector<Entry>> later_;
+    mutable Buckets later_;
     mutable int64_t horizon_ = -1;
     std::optional<Iterator> latest_;
     size_t size_ = 0;

@@ -10,10 +10,11 @@ bool Forecast::start(const Members& job) {
     level_ = packing.level_to_choose();
     const size_t domains = level_ ? state_.nodes.domains().tier(level_).size() : 1;
     if (domains == 0) return false;
-    places_.assign(domains * packing.groups().size(), 0);
-    floor_places_ = 0;
+    places_.assign(domains * counted(packing.groups()).size(), 0);
     floor_ = packing.floor();
-    spend(1 + candidates().size() * packing.groups().size() / 32);
+    // Of one shape, the places say it all.
+    mixed_.assign(packing.groups().size() > 1 ? domains : 0, {std::ssize(job), total});
+    spend(1 + candidates().size() * counted(packing.groups()).size() / 32);
     for (const Node* node : candidates()) count_places(packing, *node, kCharge);
     roomy_.clear();
     for (size_t domain = 0; domain < domains; ++domain) {
@@ -21,18 +22,22 @@ bool Forecast::start(const Members& job) {
     }
 
     // A mix of sizes may pass the counts and still not pack; each failure puts the next try further off.
-    for (size_t next_try = 0;; end_next(packing)) {
+    constexpr size_t kQuickRetries = 3;  // for a large job
+    for (size_t next_try = 0, failures = 0;; end_next(packing)) {
         if (app_.is_native && !next_ending()) guess_endings(packing);
         const std::optional<Ending> next = next_ending();
         const bool ends_at_once = next && next->time == time_ && time_ != kNever;
-        if (!ends_at_once && (!next || freed_.size() >= next_try) && floor_places_ >= std::ssize(job) &&
-            !roomy_.empty() && fits_quotas(*job.front()->app, total)) {
+        if (!ends_at_once && (!next || freed_.size() >= next_try) && !roomy_.empty() &&
+            fits_quotas(*job.front()->app, total)) {
             const auto fits_in = [&](size_t domain) { return pack_in(packing, domain, !next); };
             const size_t latest = freed_.empty() ? *roomy_.begin() : domain_of(*freed_.back());
             if (roomy_.contains(latest) && fits_in(latest)) return true;
             if (std::ranges::any_of(roomy_, [&](size_t domain) { return domain != latest && fits_in(domain); }))
                 return true;
-            next_try = freed_.size() + freed_.size() / 8 + 1;
+            next_try = freed_.size() +
+                       (packing.is_large() && ++failures > kQuickRetries ? std::max(freed_.size(), job.size() / 8)
+                                                                         : freed_.size() / 8) +
+                       1;
         }
         if (!next) return false;
     }
@@ -84,13 +89,13 @@ void Forecast::guess_endings(const Packing& packing) {
 // By domain. One that could not hold the job even when empty comes last.
 std::vector<int64_t> Forecast::members_missing(const Packing& packing) const {
     if (!level_) return {0};
-    const std::vector<Members>& groups = packing.groups();
+    const std::span<const Members> groups = counted(packing.groups());
     std::vector<int64_t> missing;
     for (const Domain* domain : state_.nodes.domains().tier(level_)) {
         int64_t members = 0;
         for (size_t i = 0; i < groups.size(); ++i)
             members += std::max<int64_t>(std::ssize(groups[i]) - places_[domain->position * groups.size() + i], 0);
-        missing.push_back(might_hold(domain->nodes, groups, kUsable) ? members : INT64_MAX);
+        missing.push_back(packing.might_fit(domain->nodes, kUsable) ? members : INT64_MAX);
     }
     return missing;
 }
@@ -102,6 +107,19 @@ std::optional<Forecast::Ending> Forecast::next_ending() const {
     return started_.empty() ? running : std::max(running, started_.top());
 }
 
+// Each ending is on another node. Its task, its node and that node's room are fetched in turn, some endings before.
+void Forecast::look_ahead() {
+    const size_t next = looked_ahead_++;
+    if (ahead_ == endings_.end()) return;
+    prefetch<sizeof(Ask)>(coming_[next % kAhead] = ahead_->ask);
+    ahead_ = endings_.next(ahead_);
+    if (const Ask* task = coming_[(next - 3) % kAhead]) prefetch<3 * kCacheLine>(task->node);
+    if (const Ask* task = coming_[(next - 6) % kAhead]) {
+        prefetch(task->node->free.data());
+        prefetch<2 * kCacheLine>(task->node->devices.data());
+    }
+}
+
 void Forecast::end_next(const Packing& packing) {
     const Ending ending = *next_ending();
     if (!to_guess_.empty()) {
@@ -109,7 +127,8 @@ void Forecast::end_next(const Packing& packing) {
         to_guess_.pop_back();
     } else if (running_ != endings_.end() && ending.ask == running_->ask) {
         running_ = endings_.next(running_);
-        if (running_ != endings_.end()) prefetch<sizeof(Ask)>(running_->ask);
+        do look_ahead();
+        while (looked_ahead_ < kAhead);
     } else {
         started_.pop();
     }
@@ -122,7 +141,7 @@ void Forecast::end_next(const Packing& packing) {
         is_listed_[ending.node->slot] = true;
         with_room_->push_back(ending.node);
     }
-    spend(1 + packing.groups().size() / 32);
+    spend(1);
     if (ending.ask->shape->needs_devices) freed_devices_[ending.node] |= ending.ask->devices;
     if (const size_t domain = domain_of(*ending.node); has_places(packing, domain)) roomy_.insert(domain);
 }
@@ -130,22 +149,27 @@ void Forecast::end_next(const Packing& packing) {
 void Forecast::count_places(const Packing& packing, const Node& node, Sign sign) {
     if (!fits(floor_, node.free)) return;
 
-    int64_t* places = &places_[domain_of(node) * packing.groups().size()];
-    bool takes_any = false;
-    for (const Members& group : packing.groups()) {
-        const Shape& shape = *group[0]->shape;
-        const int64_t own = places_on(shape, node, kDrain | kFree, fits_once_a_node(shape) ? 1 : std::ssize(group));
+    const std::span<const Members> groups = counted(packing.groups());
+    int64_t* places = &places_[domain_of(node) * groups.size()];
+    bool takes_any = groups.size() < packing.groups().size() && has_room_for_one_task(node, floor_, state_.resources);
+    for (const Members& group : groups) {
+        const int64_t own = places_on(*group[0]->shape, node, kDrain | kFree, std::ssize(group));
         *places++ += sign * own;
         takes_any |= own > 0;
     }
-    if (takes_any) floor_places_ += sign * times_it_fits(floor_, node.free, INT32_MAX);
+    if (mixed_.empty() || !takes_any) return;
+    auto& [members, room] = mixed_[domain_of(node)];
+    members -= sign * times_it_fits(floor_, node.free, INT32_MAX);
+    for (size_t r = 0; r < room.size(); ++r) room[r] -= sign * std::max<int64_t>(node.free[r], 0);
 }
 
 size_t Forecast::domain_of(const Node& node) const { return level_ ? node.domain->at(level_)->position : 0; }
 
 bool Forecast::has_places(const Packing& packing, size_t domain) const {
-    const int64_t* places = &places_[domain * packing.groups().size()];
-    return std::ranges::all_of(packing.groups(), [&](const Members& group) { return *places++ >= std::ssize(group); });
+    if (!mixed_.empty() && (mixed_[domain].members > 0 || std::ranges::max(Row(mixed_[domain].room)) > 0)) return false;
+    const std::span<const Members> groups = counted(packing.groups());
+    const int64_t* places = &places_[domain * groups.size()];
+    return std::ranges::all_of(groups, [&](const Members& group) { return *places++ >= std::ssize(group); });
 }
 
 bool Forecast::fits_quotas(const App& app, Row total) const {
@@ -161,16 +185,18 @@ bool Forecast::pack_in(const Packing& packing, size_t domain, bool is_last_chanc
         domain_of(*freed_.back()) == domain &&
         evaluate(*packing.groups()[0][0]->shape, *freed_.back(), kNow & ~kReservation))
         return pack_on({freed_.back()});
-    return pack_on(latest_freed_first(level_ ? nodes : candidates(), domain)) || (is_last_chance && pack_on(nodes)) ||
-           packing.try_each_domain(nodes, kFree, pack_on);
+    return pack_on(latest_freed_first(packing, level_ ? nodes : candidates(), domain)) ||
+           (is_last_chance && pack_on(nodes)) || packing.try_each_domain(nodes, kFree, pack_on);
 }
 
 bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
-    spend(nodes.size() > 1 ? (freed_.size() + nodes.size() * packing.groups().size()) / 32 : 1);
+    spend(nodes.size() > 1 ? (freed_.size() + nodes.size()) / 32 : 1);
     const size_t savepoint = transaction_.savepoint();
     placements_.clear();
     if (packing.groups().size() == 1 && !might_spread_over(nodes, packing.groups()[0])) return false;
-    const Members left = packing.first_fit(nodes, [&](Ask& ask, Node& node) {
+    size_t tries = 0;
+    const bool is_packed = packing.place_all(nodes, [&](Ask& ask, Node& node) {
+        spend(++tries % 32 == 0);
         if (!evaluate(*ask.shape, node, kNow & ~kReservation)) return false;
         placements_.push_back({&ask, &node});
         if (ask.shape->needs_devices)
@@ -178,7 +204,7 @@ bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
         transaction_.place(placements_.back());
         return true;
     });
-    if (!left.empty()) {
+    if (!is_packed) {
         transaction_.roll_back(savepoint);
         return false;
     }
@@ -188,11 +214,12 @@ bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
 }
 
 // So that a job counts on room that is busy now, and leaves what is free now to others.
-NodeList Forecast::latest_freed_first(const NodeList& all, size_t domain) const {
+NodeList Forecast::latest_freed_first(const Packing& packing, const NodeList& all, size_t domain) const {
     NodeList nodes;
     std::vector<bool> listed(state_.nodes.slots());
     const auto list = [&](Node* node) {
-        if (!listed[node->slot] && domain_of(*node) == domain && fits(floor_, node->free)) nodes.push_back(node);
+        if (!listed[node->slot] && domain_of(*node) == domain && packing.is_worth_offering(*node, state_.resources))
+            nodes.push_back(node);
         listed[node->slot] = true;
     };
     std::for_each(freed_.rbegin(), freed_.rend(), list);

@@ -55,6 +55,7 @@ class Forecast {
     std::optional<Ending> next_ending() const;
     void guess_endings(const Packing& packing);
     std::vector<int64_t> members_missing(const Packing& packing) const;
+    void look_ahead();
     void end_next(const Packing& packing);
     void count_places(const Packing& packing, const Node& node, Sign sign);
     size_t domain_of(const Node& node) const;
@@ -62,26 +63,34 @@ class Forecast {
     bool fits_quotas(const App& app, Row total) const;
     bool pack_in(const Packing& packing, size_t domain, bool is_last_chance);
     bool pack(const Packing& packing, const NodeList& nodes);
-    NodeList latest_freed_first(const NodeList& all, size_t domain) const;
+    NodeList latest_freed_first(const Packing& packing, const NodeList& all, size_t domain) const;
 
     const State& state_;
     Budget* budget_ = nullptr;
     const App& app_;
     const std::vector<const Quota*> quotas_;
     const Endings& endings_;
-    Endings::Iterator running_;
+    Endings::Iterator running_, ahead_ = running_;
+    static constexpr size_t kAhead = 8;
+    std::array<const Ask*, kAhead> coming_ = {};  // the endings before `ahead_`
+    size_t looked_ahead_ = 0;
     std::priority_queue<Ending> started_;
     Time time_ = kLongAgo;
-    Amount floor_;                       // no member is smaller in any resource
-    int64_t floor_places_ = 0;           // for tasks of that size
+    Amount floor_;  // no member is smaller in any resource
+
     std::optional<NodeList> with_room_;  // those that had room at the start, by name, and then those freed
     std::vector<bool> is_listed_;        // there, by slot
     NodeList freed_;
     std::unordered_map<const Node*, DeviceSet> freed_devices_;  // a job counts on these before those free now
     // A job that must choose a domain is counted in each, by position. For any other the cluster is the one domain.
     uint32_t level_ = 0;
-    std::vector<int64_t> places_;  // for each domain and shape of the job: how many would fit, were they alone
-    std::set<size_t> roomy_;       // the domains with enough of those
+    std::vector<int64_t> places_;  // for each domain and counted shape: how many would fit, were they alone
+    struct Lack {
+        int64_t members;  // were all as small as `floor_`
+        Amount room;
+    };
+    std::vector<Lack> mixed_;  // for each domain, if the job has several shapes
+    std::set<size_t> roomy_;   // the domains that lack none of those
     Placements placements_;
     struct Guess {
         bool is_endless;

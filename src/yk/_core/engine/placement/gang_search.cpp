@@ -1,8 +1,67 @@
 #include "placement/gang_search.hpp"
 
+#include "base/sort.hpp"
+#include "placement/preferences.hpp"
 #include "placement/topology/compact.hpp"
 
 namespace yk {
+
+namespace {
+
+// A search for one member may pass over most nodes. Later members of its shape go on from there, unless a spread over
+// many domains opens the first nodes again, or they have a wish to be apart.
+bool would_search_too_long(const State& state, const Members& members) {
+    constexpr size_t kMostLooks = 1 << 27, kLookByWaste = 4, kLookByRules = 32;
+    const size_t most = kMostLooks / std::max<size_t>(state.nodes.by_name.size(), 1);
+    if (members.size() * kLookByRules <= most) return false;
+    size_t passes = 0;
+    for (const Members& group : group_by_shape(members)) {
+        const Ask& first = *group[0];
+        const Shape& shape = *first.shape;
+        if (few_hosts(state.nodes, shape)) continue;
+        passes += shape.minds_neighbours ? kLookByRules : state.policy.least_waste ? kLookByWaste : 1;
+        const auto has_many_domains = [](const auto& rule) { return rule.values && rule.values->selectors.empty(); };
+        if (std::ranges::any_of(rules_of(shape.rules), has_many_domains)) passes += kLookByRules * spread_rounds(group);
+        if (!has_preferences(first)) continue;
+        for (const Preference& preference : first.rules()->preferences) {
+            if (!has_many_domains(preference) || preference.kind == Preference::kTogether) continue;
+            const size_t domains = std::max(preference.counter->domains->sizes.size(), members.size());
+            passes += kLookByRules * group.size() * members.size() / domains;
+        }
+    }
+    return passes > most;
+}
+
+auto supposing(Placer& placer, Transaction& transaction) {
+    return [&, tries = size_t{0}](Ask& member, Node& node) mutable {
+        placer.state.budget.spend(++tries % 32 == 0);
+        if (!may_place(placer, member, node)) return false;
+        placer.suppose_placed(transaction, member, node);
+        return true;
+    };
+}
+
+// Members that mind their neighbours pass over the nodes many times, and on a full cluster few have room.
+NodeList nodes_to_pack(Placer& placer, const Packing& packing, const NodeList& nodes) {
+    const bool is_indexed = &nodes == &placer.state.nodes.all() && !placer.state.options.exhaustive;
+    NodeList roomy = is_indexed ? placer.index.list_with_room(packing.floor()) : nodes;
+    std::erase_if(roomy, [&](const Node* node) {
+        return !packing.is_worth_offering(*node, placer.state.resources) || !node->reservations.empty();
+    });
+    return roomy;
+}
+
+std::optional<Placements> pack_anywhere(Placer& placer, const Packing& packing) {
+    Transaction transaction = placer.begin();
+    const auto fit_on = [&](const NodeList& nodes) {
+        if (packing.place_all(nodes_to_pack(placer, packing, nodes), supposing(placer, transaction))) return true;
+        transaction.roll_back(0);
+        return false;
+    };
+    return packing.try_anywhere(kFree, fit_on) ? std::optional(transaction.plan().placements) : std::nullopt;
+}
+
+}  // namespace
 
 Amount placeholders_missing(const App& app, const Members& joining) {
     Amount total = app.placeholder_allocated;
@@ -31,15 +90,14 @@ std::vector<Members> lineups(const NodeTable& nodes, App& app) {
     std::vector<Members> lineups{Members(pending.begin(), pending.begin() + needed)};
     if (pending.size() == needed) return lineups;
 
-    std::ranges::stable_sort(pending, {},
-                             [&](const Ask* ask) { return dominant_share(ask->size(), nodes.total_capacity); });
+    sort_by_key(pending, [&](const Ask* ask) { return dominant_share(ask->size(), nodes.total_capacity); });
     const Shape* shape = nullptr;
-    const auto is_host = [&](const Node* node) { return bool(evaluate(*shape, *node, kOnceEmpty)); };
+    HostFinder hosts(nodes);
     bool placeable = false;
     Members smallest, hopeless;
     for (Ask* ask : pending) {
         if (smallest.size() == needed) break;
-        if (std::exchange(shape, ask->shape) != ask->shape) placeable = std::ranges::any_of(nodes.all(), is_host);
+        if (std::exchange(shape, ask->shape) != ask->shape) placeable = hosts.has_host(*shape);
         (placeable ? smallest : hopeless).push_back(ask);
     }
     smallest.insert(smallest.end(), hopeless.begin(), hopeless.end());
@@ -51,6 +109,7 @@ std::vector<Members> lineups(const NodeTable& nodes, App& app) {
 
 std::optional<Placements> fit_together(Placer& placer, const Members& members) {
     if (members.front()->app->topology) return fit_compactly(placer, members);
+    if (would_search_too_long(placer.state, members)) return pack_anywhere(placer, {placer.state.nodes, members, true});
     Transaction transaction = placer.begin();
     const auto place = [&](Ask* member) {
         Node* node = find_node_for_member(placer, *member);
@@ -63,26 +122,11 @@ std::optional<Placements> fit_together(Placer& placer, const Members& members) {
     transaction.roll_back(0);
     const Packing packing(placer.state.nodes, members);
     if (packing.groups().size() == 1 && owes_nothing_to_choices) return std::nullopt;
-    const auto fit_on = [&](const NodeList& nodes) {
-        if (pack(placer, transaction, packing, nodes).empty()) return true;
-        transaction.roll_back(0);
-        return false;
-    };
-    const bool fitted = !packing.is_uniform() && packing.try_anywhere(kFree, fit_on);
-    return fitted ? std::optional(transaction.plan().placements) : std::nullopt;
+    return packing.is_uniform() ? std::nullopt : pack_anywhere(placer, packing);
 }
 
 Members pack(Placer& placer, Transaction& transaction, const Packing& packing, const NodeList& nodes) {
-    size_t tries = 0;
-    const auto take = [&](Ask& member, Node& node) {
-        placer.state.budget.spend(++tries % 32 == 0);
-        if (!may_place(placer, member, node)) return false;
-        placer.suppose_placed(transaction, member, node);
-        return true;
-    };
-    // Members that mind their neighbours pass over the nodes many times, and on a full cluster few have room.
-    if (&nodes != &placer.state.nodes.all() || placer.state.options.exhaustive) return packing.first_fit(nodes, take);
-    return packing.first_fit(placer.index.list_with_room(packing.floor()), take);
+    return packing.place(nodes_to_pack(placer, packing, nodes), supposing(placer, transaction));
 }
 
 Node* find_node_for_member(Placer& placer, Ask& member, const NodeList* among) {
@@ -100,9 +144,10 @@ Ask& first_placeable(const NodeTable& nodes, App& app) {
     Ask& first = *app.pending.first();
     if (app.pending.size() == 1 || (!first.requires_node() && could_ever_fit(nodes, {&first}))) return first;
     std::set<const Shape*> hopeless{first.shape};
+    HostFinder hosts(nodes);
     for (Ask* ask : app.pending_in_order()) {
         if (!ask->awaits_placeholder() && !ask->requires_node() && hopeless.insert(ask->shape).second &&
-            could_ever_fit(nodes, {ask}))
+            hosts.has_host(*ask->shape) && could_ever_fit(nodes, {ask}))
             return *ask;
     }
     return first;
@@ -123,15 +168,19 @@ bool could_ever_fit(const NodeTable& nodes, const Members& job) {
     for_each_quota(*job.front()->app, [&](const Quota& quota) { possible &= fits(total, quota.maximum); });
     if (!possible || (job.size() == 1 && waits_for_company(*job.front()->shape))) return false;
     if (const Shape& shape = *job.front()->shape; job.size() == 1 && !shape.minds_neighbours)
-        return std::ranges::any_of(nodes.all(),
-                                   [&](const Node* node) { return bool(evaluate(shape, *node, kOnceEmpty)); });
+        return HostFinder(nodes).has_host(shape);
     const Packing packing(nodes, job);
-    if (packing.left_over(kUsable).empty()) return true;
+    if (!packing.might_fit(nodes.all(), kUsable)) return false;
+    if (packing.is_uniform() && !packing.level_to_choose() && !job.front()->shape->needs_devices) return true;
+    if (packing.leaves_none_over(kUsable)) return true;
     // It has been tried among its present neighbours, whose company it may need; now without those in its way.
     if (!any_minds_neighbours(job)) return false;
     Transaction transaction;
-    for (const Members& group : packing.groups()) uncount_rivals(transaction, *group[0]->shape);
-    return packing.left_over(kUsable).empty();
+    std::set<const DomainCounts*> counters;
+    for (const Members& group : packing.groups())
+        for_each_counter_over(*group[0]->shape, [&](const DomainCounts& counter) { counters.insert(&counter); });
+    for (const DomainCounts* counter : counters) uncount_rivals(transaction, *counter);
+    return packing.leaves_none_over(kUsable);
 }
 
 uint64_t gains_for(const WakeLog& wakes, const Members& job) {

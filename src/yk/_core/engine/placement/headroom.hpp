@@ -77,6 +77,13 @@ inline Obstacle obstacle(const Ask& ask) {
     return ask.awaits_placeholder() ? Obstacle{Obstacle::kPlaceholders} : quota_obstacle(ask);
 }
 
+// Once all that is leaving has gone.
+inline bool fits_settled_quotas(const App& app, Row total) {
+    bool fit = true;
+    for_each_quota(app, [&](const Quota& quota) { fit &= is_zero(quota.settled_lack(total)); });
+    return fit;
+}
+
 // Does `maxapplications` there keep it from starting?
 inline bool is_capped_by(const App& app, const Quota& quota) {
     return app.state == AppState::kAccepted && !(quota.is_queue() ? app.counted_by_queue : app.counted_by_limits) &&

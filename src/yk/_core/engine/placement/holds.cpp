@@ -74,13 +74,8 @@ bool lacks_devices_without(const DeviceSet& kept, const Ask& ask, const Node& no
 }
 
 bool would_delay(const Hold& hold, const Ask& ask, const Node* node, Time now) {
-    const auto overdraws = [&](const auto& spare) {
-        const bool is_short = !fits(ask.size(), spare.second) && is_charged_to(*ask.app, *spare.first);
-        hold.has_refused_quota |= is_short;
-        return is_short;
-    };
-    return after(now, ask.estimate) > hold.start &&
-           (!hold.can_spare(ask.size(), node) || std::ranges::any_of(hold.quota_spare, overdraws));
+    if (after(now, ask.estimate) <= hold.start) return false;
+    return !hold.can_spare(ask.size(), node) || (overdraws_spare_quota(hold, ask) && (hold.has_refused_quota = true));
 }
 
 }  // namespace

@@ -13,6 +13,11 @@ namespace yk {
 bool came_later(const Ask& ask, const Hold& hold);
 bool all_came_later(const Wait& wait, const Hold& hold);
 bool binds(const Hold& hold, const Ask& ask);
+inline bool overdraws_spare_quota(const Hold& hold, const Ask& ask) {
+    return std::ranges::any_of(hold.quota_spare, [&](const auto& spare) {
+        return !fits(ask.size(), spare.second) && is_charged_to(*ask.app, *spare.first);
+    });
+}
 // A queue that does not backfill holds room only for a job that has been first for a while, which few are.
 bool is_in_force(const Hold& hold, Time now);
 // Under strict backfill nothing passes the holder.

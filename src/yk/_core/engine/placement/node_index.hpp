@@ -95,6 +95,9 @@ class NodeIndex {
     // The node that could hold the ask and that it most nearly fills; the first in score order among equals.
     Node* find_to_reserve(const Shape& shape);
 
+    // How many nodes the searches have passed over since the last call.
+    size_t take_refusals() { return std::exchange(refusals_, 0); }
+
     // For the audit: is the node where its rank puts it, under entries that cover its room?
     bool contains(const Node& node) const;
 
@@ -106,6 +109,10 @@ class NodeIndex {
         Rank from;
         uint64_t changed;
         const NodeFilter* filter = nullptr;
+        uint64_t domain_bits =
+            shape && shape->rules ? open_domain_bits(*shape) : kAnyNodeBit;  // a node needs one of these too
+
+        bool admits(uint64_t bits) const { return (bits & selector_bits) && (bits & domain_bits); }
     };
     // The best nodes to reserve for one shape. They stay the best until a node is inserted or a rule eases.
     struct Shortlist {
@@ -155,6 +162,7 @@ class NodeIndex {
     std::vector<const Hold*> layers_;  // null where unused
     NodeBlock* root_ = nullptr;
     uint64_t insertions_ = 0;
+    size_t refusals_ = 0;
     std::vector<std::unique_ptr<NodeBlock>> blocks_;
     std::vector<NodeBlock*> spare_blocks_;
     Shortlist shortlist_;

@@ -33,18 +33,19 @@ Node* NodeIndex::search(NodeBlock& block, Rank end, const Search& query) {
         const unsigned i = std::countr_zero(rest);
         if (block.is_leaf) {
             Node& node = block.node(i);
-            if (!(node.selector_bits & query.selector_bits)) continue;
-            if (query.shape && !evaluate(*query.shape, node, kNow)) continue;
-            if (!query.filter || (*query.filter)(node)) return &node;
+            if (!query.admits(node.selector_bits)) continue;
+            if ((!query.shape || evaluate(*query.shape, node, kNow)) && (!query.filter || (*query.filter)(node)))
+                return &node;
+            refusals_ += bool(query.shape);
             continue;
         }
         const Rank child_end = block.live >> i > 1 ? block.ranks[i + 1] : end;
         if (child_end <= query.from && block.changed[i] <= query.changed) continue;
-        if (!(block.selector_bits[i] & query.selector_bits)) continue;
+        if (!query.admits(block.selector_bits[i])) continue;
         NodeBlock& child = block.child(i);
         if (Node* found = search(child, child_end, query)) return found;
         // Entries tighten only when they have misled a search.
-        if (query.selector_bits != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(child);
+        if ((query.selector_bits | query.domain_bits) != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(child);
         if (!child.loose) continue;
         const Cells largest = largest_room(child);
         for (size_t r = 0; r < columns_; ++r) block.column(r)[i] = largest[r];

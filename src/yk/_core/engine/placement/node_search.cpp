@@ -7,18 +7,27 @@ namespace yk {
 
 namespace {
 
+// Testing each is then quicker than any index, whose bits many such selectors would share.
+bool has_a_handful_of_nodes(const State& state, const Shape& shape) {
+    constexpr size_t kHandful = 16;
+    return shape.selector && shape.selector->size <= std::min(kHandful, state.nodes.by_name.size() / kHandful);
+}
+
 // The node with the least key; the first by name among equals.
 template <class Key>
-Node* scan(const NodeTable& nodes, bool schedulable, const Shape& shape, const NodeFilter* filter, Key key_of) {
+Node* scan(const State& state, bool schedulable, const Shape& shape, const NodeFilter* filter, Key key_of) {
     if (!schedulable && !shape.uses_drained) return nullptr;
     Node* best = nullptr;
     std::invoke_result_t<Key, const Node&> least = 0;
-    for (const auto& [_, node] : schedulable ? nodes.by_name : nodes.drained) {
-        if (node->schedulable != schedulable || !evaluate(shape, *node, kNow)) continue;
+    const auto weigh = [&](Node* node) {
+        if (node->schedulable != schedulable || !evaluate(shape, *node, kNow)) return;
         const auto key = key_of(*node);
-        if ((best && key >= least) || (filter && !(*filter)(*node))) continue;
-        best = node;
-        least = key;
+        if ((!best || key < least) && (!filter || (*filter)(*node))) std::tie(best, least) = std::pair(node, key);
+    };
+    if (has_a_handful_of_nodes(state, shape) && !state.options.exhaustive) {
+        std::ranges::for_each(shape.selector->few, weigh);
+    } else {
+        for (const auto& [_, node] : schedulable ? state.nodes.by_name : state.nodes.drained) weigh(node);
     }
     return best;
 }
@@ -26,15 +35,18 @@ Node* scan(const NodeTable& nodes, bool schedulable, const Shape& shape, const N
 double score_of(const Node& node) { return node.score; }
 
 Node* first_with_room(Placer& placer, const Shape& shape, const NodeFilter* filter) {
-    if (placer.state.options.exhaustive) return scan_for_room(placer.state, shape, filter);
+    if (placer.state.options.exhaustive || has_a_handful_of_nodes(placer.state, shape))
+        return scan_for_room(placer.state, shape, filter);
     Node* node = filter ? placer.index.find(shape, *filter) : placer.index.find(shape);
-    return node ? node : scan(placer.state.nodes, false, shape, filter, score_of);
+    placer.state.budget.spend(placer.index.take_refusals() / 16);
+    return node ? node : scan(placer.state, false, shape, filter, score_of);
 }
 
 Node* least_waste(Placer& placer, bool schedulable, const Shape& shape, const NodeFilter* filter) {
-    if (schedulable && !placer.state.options.exhaustive) return placer.waste_index.find(shape, filter);
+    if (schedulable && !placer.state.options.exhaustive && !has_a_handful_of_nodes(placer.state, shape))
+        return placer.waste_index.find(shape, filter);
     const auto waste_on = [&](const Node& node) { return placer.valuer.waste(shape.size, node); };
-    return scan(placer.state.nodes, schedulable, shape, filter, waste_on);
+    return scan(placer.state, schedulable, shape, filter, waste_on);
 }
 
 }  // namespace
@@ -128,8 +140,8 @@ Node* usable_required_node(const State& state, const Shape& shape) {
 }
 
 Node* scan_for_room(const State& state, const Shape& shape, const NodeFilter* filter) {
-    Node* node = scan(state.nodes, true, shape, filter, score_of);
-    return node ? node : scan(state.nodes, false, shape, filter, score_of);
+    Node* node = scan(state, true, shape, filter, score_of);
+    return node ? node : scan(state, false, shape, filter, score_of);
 }
 
 Node* scan_to_reserve(const State& state, const Shape& shape) {

@@ -1,5 +1,7 @@
 #include "placement/packing.hpp"
 
+#include "base/sort.hpp"
+
 namespace yk {
 
 std::vector<Members> group_by_shape(const Members& members) {
@@ -14,14 +16,24 @@ std::vector<Members> group_by_shape(const Members& members) {
     return groups;
 }
 
-bool might_hold(const NodeList& nodes, const std::vector<Members>& groups, Tests room) {
-    return std::ranges::all_of(groups, [&](const Members& group) {
-        int64_t left = std::ssize(group);
-        const bool is_once = fits_once_a_node(*group[0]->shape);
-        for (auto node = nodes.begin(); node != nodes.end() && left > 0; ++node)
-            left -= places_on(*group[0]->shape, **node, kDrain | room, is_once ? 1 : left);
-        return left == 0;
-    });
+int64_t count_homeless(const NodeList& nodes, const Members& group, Tests room) {
+    int64_t left = std::ssize(group);
+    for (auto node = nodes.begin(); node != nodes.end() && left > 0; ++node)
+        left -= places_on(*group[0]->shape, **node, kDrain | room, left);
+    return left;
+}
+
+bool might_hold(const NodeList& nodes, const std::vector<Members>& groups, Row total, Tests room) {
+    if (groups.size() > 1) {
+        Amount lack(total);
+        for (auto node = nodes.begin(); node != nodes.end() && !is_zero(lack); ++node) {
+            const Row own = room == kFree ? (*node)->free : (*node)->usable;
+            for (size_t r = 0; r < lack.size(); ++r) lack[r] -= std::clamp<int64_t>(own[r], 0, lack[r]);
+        }
+        if (!is_zero(lack)) return false;
+    }
+    return std::ranges::none_of(counted(groups),
+                                [&](const Members& group) { return count_homeless(nodes, group, room); });
 }
 
 bool might_spread_over(const NodeList& nodes, const Members& group) {
@@ -43,23 +55,51 @@ bool might_spread_over(const NodeList& nodes, const Members& group) {
     });
 }
 
-Packing::Packing(const NodeTable& nodes, const Members& members)
-    : nodes_(nodes), minds_neighbours_(any_minds_neighbours(members)), groups_(group_by_shape(members)) {
+size_t spread_rounds(const Members& group) {
+    size_t rounds = 0;
+    for (const Rule& rule : rules_of(group[0]->shape->rules)) {
+        if (rule.values)
+            rounds = std::max(rounds, group.size() / std::max<size_t>(rule.counters[0]->domains->sizes.size(), 1));
+    }
+    return rounds;
+}
+
+Packing::Packing(const NodeTable& nodes, const Members& members, bool is_large)
+    : nodes_(nodes),
+      minds_neighbours_(any_minds_neighbours(members)),
+      members_(members.size()),
+      groups_(group_by_shape(members)) {
+    if (members.empty()) return;
     if (members.size() > 1 && !members[0]->shape->confinement.domain)
         level_to_choose_ = members[0]->shape->confinement.depth;
-    if (groups_.size() == 1) return;
-    // Hardest: fewest nodes that could ever take it, then largest. With many shapes the count would cost too much.
-    constexpr size_t kShapesCounted = 64;
-    std::unordered_map<const Shape*, std::tuple<bool, ptrdiff_t, bool, double>> hardness;
+    floor_ = members[0]->shape->size;
+    total_ = Amount(floor_.size());
+    size_t passes = 0;  // of first fit, over the nodes
     for (const Members& group : groups_) {
+        lower_to(floor_, group[0]->size());
+        add(total_, group[0]->size(), static_cast<int>(group.size()));
+        passes += 1 + spread_rounds(group);
+    }
+    constexpr size_t kFewPasses = 16, kMostLooks = 1 << 18;
+    is_large_ = is_large || (passes > kFewPasses && passes * nodes.by_name.size() > kMostLooks);
+    if (groups_.size() > 1) sort_hardest_first();
+}
+
+// Hardest: fewest nodes that could ever take it, then largest. With many shapes, its selector stands in for that count.
+void Packing::sort_hardest_first() {
+    constexpr size_t kFewShapes = 64;
+    const bool counts_hosts = groups_.size() <= kFewShapes && !is_large_;
+    const auto hardness = [&](const Members& group) {
         const Shape& shape = *group[0]->shape;
         const auto is_host = [&](const Node* node) { return bool(evaluate(shape, *node, kOnceEmpty)); };
-        hardness[&shape] = {
-            shape.requires_node(), groups_.size() <= kShapesCounted ? -std::ranges::count_if(nodes.all(), is_host) : 0,
-            shape.requires_node() || !shape.barred_nodes.empty() || shape.selector || !shape.device_rules.empty(),
-            dominant_share(shape.size, nodes.total_capacity)};
-    }
-    std::ranges::stable_sort(groups_, std::greater{}, [&](const Members& group) { return hardness[group[0]->shape]; });
+        const ptrdiff_t hosts =
+            counts_hosts ? std::ranges::count_if(nodes_.all(), is_host)
+                         : static_cast<ptrdiff_t>(shape.selector ? shape.selector->size : nodes_.by_name.size());
+        const bool is_choosy =
+            shape.requires_node() || !shape.barred_nodes.empty() || shape.selector || !shape.device_rules.empty();
+        return std::tuple(shape.requires_node(), -hosts, is_choosy, dominant_share(shape.size, nodes_.total_capacity));
+    };
+    sort_by_key(groups_, hardness, std::greater{});
 }
 
 bool Packing::try_anywhere(Tests room, const Attempt& attempt) const {
@@ -68,7 +108,7 @@ bool Packing::try_anywhere(Tests room, const Attempt& attempt) const {
     };
     if (!level_to_choose_) return try_among(nodes_.all());
     return std::ranges::any_of(nodes_.domains().tier(level_to_choose_), [&](const Domain* domain) {
-        return might_hold(domain->nodes, groups_, room) && try_among(domain->nodes);
+        return might_fit(domain->nodes, room) && try_among(domain->nodes);
     });
 }
 
@@ -90,7 +130,8 @@ bool Packing::try_each_domain(const NodeList& among, Tests room, const Attempt& 
     NodeList hosts;
     for (Node* node : among) {
         const auto takes = [&](const Members& group) { return bool(evaluate(*group[0]->shape, *node, kDrain | room)); };
-        if (std::ranges::none_of(groups_, takes)) continue;
+        if (!is_large_ && std::ranges::none_of(groups_, takes)) continue;
+        if (!fits(floor_, room == kFree ? node->free : node->usable)) continue;
         hosts.push_back(node);
         std::vector<std::string_view> values;
         for (const DomainCounts* counter : rule.counters) {
@@ -113,14 +154,25 @@ bool Packing::try_each_domain(const NodeList& among, Tests room, const Attempt& 
     return false;
 }
 
+static auto taker(Transaction& transaction, Tests room) {
+    return [&transaction, room](Ask& ask, Node& node) {
+        if (!evaluate(*ask.shape, node, kDrain | kNeighbours | room)) return false;
+        transaction.place(ask, node, room == kFree ? &Node::free : &Node::usable);
+        return true;
+    };
+}
+
+bool Packing::leaves_none_over(Tests room) const {
+    return try_anywhere(room, [&](const NodeList& nodes) {
+        Transaction transaction(minds_neighbours_);
+        return place_all(nodes, taker(transaction, room));
+    });
+}
+
 Members Packing::left_over(Tests room) const {
     const auto left_on = [&](const NodeList& nodes) {
         Transaction transaction(minds_neighbours_);
-        return first_fit(nodes, [&](Ask& ask, Node& node) {
-            if (!evaluate(*ask.shape, node, kDrain | kNeighbours | room)) return false;
-            transaction.place(ask, node, room == kFree ? &Node::free : &Node::usable);
-            return true;
-        });
+        return place(nodes, taker(transaction, room));
     };
     Members fewest = left_on({});
     const auto fit_on = [&](const NodeList& nodes) {

@@ -1,7 +1,7 @@
-// Fits a set of asks onto nodes, first fit and hardest first. Exact for asks of one shape; a heuristic for a mix.
+// Fits a set of asks onto nodes, hardest first. Exact for asks of one shape; a heuristic for a mix.
 #pragma once
 
-#include "placement/evaluate.hpp"
+#include "placement/next_fit.hpp"
 
 namespace yk {
 
@@ -21,20 +21,29 @@ inline int64_t times_it_fits(const Shape& shape, const Node& node, int64_t most)
 // devices may take fewer.
 inline int64_t places_on(const Shape& shape, const Node& node, unsigned tests, int64_t most) {
     if ((tests & kFree && !fits(shape.size, node.free)) || !evaluate(shape, node, tests)) return 0;
-    if (most == 1) return 1;
+    if (most == 1 || (shape.minds_neighbours && fits_once_a_node(shape))) return 1;
     return tests & kFree ? times_it_fits(shape, node, most) : times_it_fits(shape.size, node.usable, most);
 }
 
 std::vector<Members> group_by_shape(const Members& members);  // in the order of their first members
-// False if some group would not fit the nodes even alone.
-bool might_hold(const NodeList& nodes, const std::vector<Members>& groups, Tests room);
+// How many of these asks of one shape would find no place on the nodes, even alone.
+int64_t count_homeless(const NodeList& nodes, const Members& group, Tests room);
+// Counts by shape only rule packings out, so of many shapes the first few will do.
+inline std::span<const Members> counted(const std::vector<Members>& groups) {
+    constexpr size_t kShapesCounted = 8;
+    return {groups.data(), std::min(groups.size(), kShapesCounted)};
+}
+// False if the nodes have less room than the `total` of the groups, or one of those would not fit even alone.
+bool might_hold(const NodeList& nodes, const std::vector<Members>& groups, Row total, Tests room);
 
+// How often these asks of one shape must go round the domains of their spreads.
+size_t spread_rounds(const Members& group);
 // False if the free room on the nodes is too uneven for the spreads of these asks of one shape.
 bool might_spread_over(const NodeList& nodes, const Members& group);
 
 class Packing {
   public:
-    Packing(const NodeTable& nodes, const Members& members);
+    Packing(const NodeTable& nodes, const Members& members, bool is_large = false);
 
     // Then the members fit or not, whatever the order of placing them.
     bool is_uniform() const { return groups_.size() == 1 && !minds_neighbours_; }
@@ -42,29 +51,27 @@ class Packing {
     // The members by shape, hardest to place first.
     const std::vector<Members>& groups() const { return groups_; }
 
-    // No member is smaller in any resource.
-    Amount floor() const {
-        Amount least = groups_[0][0]->shape->size;
-        for (const Members& group : groups_) lower_to(least, group[0]->size());
-        return least;
+    const Amount& floor() const { return floor_; }  // no member is smaller in any resource
+    bool might_fit(const NodeList& nodes, Tests room) const { return might_hold(nodes, groups_, total_, room); }
+
+    // First fit would pass over the nodes too often, so the members go by next fit.
+    bool is_large() const { return is_large_; }
+    // Even a node that takes no member bears on the order of next fit, so it gets just those that the index lists.
+    bool is_worth_offering(const Node& node, const ResourceNames& resources) const {
+        return is_large_ ? has_room_for_one_task(node, floor_, resources) : fits(floor_, node.free);
     }
 
     // Offers each member the nodes in turn until take(ask, node) accepts one. Returns the members left over.
     template <class Take>
-    Members first_fit(const NodeList& nodes, Take take) const {
-        std::vector<std::span<Ask* const>> waiting(groups_.begin(), groups_.end());
-        // Among neighbours, one placement can open a node that has been passed over.
-        for (bool again = true; std::exchange(again, false);) {
-            for (auto& group : waiting) {
-                for (auto node = nodes.begin(); node != nodes.end() && !group.empty(); ++node) {
-                    for (; !group.empty() && take(*group.front(), **node); group = group.subspan(1))
-                        again = minds_neighbours_;
-                }
-            }
-        }
+    Members place(const NodeList& nodes, Take take) const {
         Members left;
-        for (const auto& group : waiting) left.insert(left.end(), group.begin(), group.end());
+        for (const Waiting group : offer(nodes, take, false)) left.insert(left.end(), group.begin(), group.end());
         return left;
+    }
+    // The same, but it stops once some member is sure to be left over.
+    template <class Take>
+    bool place_all(const NodeList& nodes, Take take) const {
+        return std::ranges::all_of(offer(nodes, take, true), &Waiting::empty);
     }
 
     // Members that keep together go where the first of them does, so a failure may be that of its domain alone.
@@ -78,11 +85,45 @@ class Packing {
 
     // Those that do not fit in that room, were there no reservations; if they must share a domain, in the best one.
     Members left_over(Tests room) const;
+    bool leaves_none_over(Tests room) const;
 
   private:
+    using Waiting = std::span<Ask* const>;
+
+    template <class Take>
+    std::vector<Waiting> offer(const NodeList& nodes, Take take, bool needs_all) const {
+        std::vector<Waiting> waiting(groups_.begin(), groups_.end());
+        std::optional<NextFit> next_fit;
+        if (is_large_) next_fit.emplace(nodes_, nodes, members_, take);
+        // Among neighbours, one placement can open a node that has been passed over.
+        for (bool again = true; std::exchange(again, false);) {
+            std::set<const Rules*> stuck;  // in this pass, with a large job
+            for (Waiting& group : waiting) {
+                if (group.empty() || stuck.contains(group[0]->shape->rules)) continue;
+                const size_t before = group.size();
+                if (next_fit) {
+                    while (!group.empty() && next_fit->place(*group.front())) group = group.subspan(1);
+                } else {
+                    for (auto node = nodes.begin(); node != nodes.end() && !group.empty(); ++node) {
+                        while (!group.empty() && take(*group.front(), **node)) group = group.subspan(1);
+                    }
+                }
+                again |= minds_neighbours_ && group.size() < before;
+                if (group.empty() || !needs_all) continue;
+                if (!is_eased_by_placements(*group[0]->shape)) return waiting;
+                if (is_large_) stuck.insert(group[0]->shape->rules);
+            }
+        }
+        return waiting;
+    }
+    void sort_hardest_first();
+
     const NodeTable& nodes_;
     const bool minds_neighbours_;
+    const size_t members_;
     std::vector<Members> groups_;
+    Amount floor_, total_;
+    bool is_large_ = false;
     uint32_t level_to_choose_ = 0;
 };
 

@@ -7,16 +7,22 @@ namespace {
 constexpr size_t kCandidates = 64;  // in score order, and again for each preference that is sought
 constexpr size_t kPreferencesSought = 8;
 
+int64_t misses_in(std::string_view domain, const Preference& preference, const Ask& ask) {
+    const DomainCounts& counter = *preference.counter;
+    const int64_t count = counter.counts[domain];
+    if (preference.kind == Preference::kTogether) return !count;
+    if (preference.kind == Preference::kApart) return count - counter.emptiest();
+    return std::max<int64_t>(count + is_member(ask, counter.set) - counter.emptiest() - preference.max_skew, 0);
+}
+
 int64_t misses(const Preference& preference, const Ask& ask, const Node& node) {
     if (preference.kind == Preference::kOnNodes) return !preference.nodes->includes(node);
     const DomainCounts& counter = *preference.counter;
     const auto domain = domain_of(node, counter.across);
-    if (preference.kind == Preference::kTogether) return !domain || !counter.counts[*domain];
-    if (preference.kind == Preference::kApart) return domain ? counter.counts[*domain] - counter.emptiest() : 0;
-    // A node that is in no domain is worse than any that is.
-    if (!domain || !counter.domains->nodes->includes(node)) return counter.fullest() + 1;
-    const int64_t skew = counter.counts[*domain] + is_member(ask, counter.set) - counter.emptiest();
-    return std::max<int64_t>(skew - preference.max_skew, 0);
+    // For a spread, a node that is in no domain is worse than any that is.
+    if (preference.kind == Preference::kSpread && !(domain && counter.domains->nodes->includes(node)))
+        return counter.fullest() + 1;
+    return domain ? misses_in(*domain, preference, ask) : preference.kind == Preference::kTogether;
 }
 
 class PreferredSearch {
@@ -53,6 +59,7 @@ class PreferredSearch {
             }
             return !has_room;
         }
+        if (const auto fewest = seek_by_domain(preference)) return *fewest;
         int64_t fewest = preference.nodes ? 1 : INT64_MAX;
         size_t weighed = kCandidates;
         walk(preference.nodes ? preference.nodes->bit : selector_bit(shape_), [&](const Node& node) {
@@ -62,6 +69,31 @@ class PreferredSearch {
             return weigh(node) || (++weighed == kCandidates && fewest == 0);
         });
         return least_ <= floor_ ? 0 : fewest;
+    }
+
+    // Where the domains are few, it walks only the best that have room. Nothing if that does not settle it.
+    std::optional<int64_t> seek_by_domain(const Preference& preference) {
+        if (!preference.values) return std::nullopt;
+        std::map<int64_t, uint64_t> bits_by_misses;
+        size_t labelled = 0;
+        for (const auto& [domain, selector] : preference.values->selectors) {
+            bits_by_misses[misses_in(domain, preference, ask_)] |= selector->bit;
+            labelled += selector->size;
+        }
+        // A node without the label meets a wish to be apart.
+        const bool has_all_nodes = labelled == placer_.state.nodes.by_name.size();
+        for (const auto& [count, bits] : bits_by_misses) {
+            if (count > 0 && preference.kind == Preference::kTogether) return count;
+            if (count > 0 && preference.kind == Preference::kApart && !has_all_nodes) break;
+            size_t weighed = 0;
+            walk(bits, [&](const Node& node) {
+                if (!domain_of(node, preference.counter->across) || misses(preference, ask_, node) != count)
+                    return false;
+                return ++weighed, weigh(node) || weighed == kCandidates;
+            });
+            if (weighed) return least_ <= floor_ ? 0 : count;
+        }
+        return std::nullopt;
     }
 
     // Those of the domains that have a counted task, unless a walk would soon come upon one anyway.

@@ -23,6 +23,13 @@ void Transaction::apply(Step step) {
 
 void Transaction::roll_back(size_t savepoint) {
     for (; steps_.size() > savepoint; steps_.pop_back()) {
+        // By the end of a long transaction its first tasks have left the cache.
+        constexpr int kAhead = 8;
+        if (steps_.size() > savepoint + kAhead) {
+            prefetch<sizeof(Ask)>(steps_.end()[-kAhead].ask);
+            prefetch<3 * kCacheLine>(steps_.end()[-kAhead].node);
+            if (const Node* node = steps_.end()[-kAhead / 2].node) prefetch(node->free.data());
+        }
         if (const Step& step = steps_.back(); step.ask) {
             book(step, -step.sign, step.before);
         } else {

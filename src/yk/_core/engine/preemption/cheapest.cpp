@@ -8,27 +8,25 @@
 #include "preemption/offers.hpp"
 #include "preemption/plans.hpp"
 #include "preemption/rights.hpp"
+#include "preemption/sparing.hpp"
 
 namespace yk {
 
 namespace {
 
-bool fits_settled_quotas(const App& app, Row total) {
-    bool fit = true;
-    for_each_quota(app, [&](const Quota& quota) { fit &= is_zero(quota.settled_lack(total)); });
-    return fit;
-}
-
 // Even to try evicting a large gang is slow, and it is seldom the cheapest victim. So a search spares those at first.
 struct LargeGangs {
     bool allows(const Ask& task) {
         const size_t size = unit_size(task);
-        if (size > largest_allowed) smallest_spared = std::min(smallest_spared, size);
+        if (size > largest_allowed)
+            smallest_spared = std::min(smallest_spared, size);
+        else
+            largest_tried = std::max(largest_tried, size);
         return size <= largest_allowed;
     }
 
     const size_t largest_allowed;
-    size_t smallest_spared = SIZE_MAX;
+    size_t smallest_spared = SIZE_MAX, largest_tried = 0;
 };
 
 // Victims that a job's rights allow, from inside one queue.
@@ -130,20 +128,18 @@ class Planner {
 
     std::optional<Plan> plan() {
         placer_.holds.plan();
-        for (const Hold* hold : placer_.holds.all()) {
-            for (const auto& [quota, spare] : hold->quota_spare)
-                is_any_quota_held_ |= is_charged_to(app_, *quota) && std::ranges::any_of(job_, [&](const Ask* member) {
-                                          return !fits(member->size(), spare);
-                                      });
-        }
+        for (const Hold* hold : placer_.holds.all())
+            is_any_quota_held_ |=
+                std::ranges::any_of(job_, [&](const Ask* member) { return overdraws_spare_quota(*hold, *member); });
         Transaction leaving(minds_);
         for (const Node* node : state_.nodes.all()) leaving.vacate_leaving(*node);
 
         if (!app_.topology) return plan_among(state_.nodes.all());
-        std::optional<Plan> plan = plan_by_domain(state_, *app_.topology,
-                                                  {prices_, [&](const Domain& domain) { return least_cost(domain); },
-                                                   [&](const NodeList& nodes) { return plan_among(nodes); },
-                                                   [&](const NodeList& nodes) { return homeless_on(nodes); }});
+        std::optional<Plan> plan =
+            plan_by_domain(state_, *app_.topology,
+                           {prices_, [&](const Domain& domain) { return least_cost(domain); },
+                            [&](const NodeList& nodes) { return plan_among(nodes); },
+                            [&](const NodeList& nodes) { return count_homeless(nodes, packing_.groups()[0], kFree); }});
         if (plan) put_in_rank_order(state_.nodes, plan->placements);
         return plan;
     }
@@ -165,16 +161,8 @@ class Planner {
         return std::exchange(best_, std::nullopt);
     }
 
-    int64_t homeless_on(const NodeList& nodes) const {
-        const Shape& shape = *packing_.groups()[0][0]->shape;
-        int64_t left = std::ssize(packing_.groups()[0]);
-        for (auto node = nodes.begin(); node != nodes.end() && left > 0; ++node)
-            left -= places_on(shape, **node, kDrain | kFree, fits_once_a_node(shape) ? 1 : left);
-        return left;
-    }
-
     std::optional<Cost> least_cost(const Domain& domain) const {
-        if (!might_hold(domain.nodes, packing_.groups(), kUsable)) return std::nullopt;
+        if (!packing_.might_fit(domain.nodes, kUsable)) return std::nullopt;
         Amount room(state_.width());
         Time latest_start = 0;
         for (const Node* node : domain.nodes) {
@@ -237,28 +225,45 @@ class Planner {
             transaction.evict(*victim);
             cleared_.insert(victim->node);
         }
-        // Ranking every node for each of many shapes would take too long. In that case each shape uses the offers that
-        // the previous one has left, and the nodes are ranked again only when those run out.
-        constexpr size_t kMostOffers = 200'000;
-        const bool shares_offers = packing_.groups().size() * nodes.size() > kMostOffers;
-        std::unordered_set<const Node*> offered;  // empty: all are
-        if (nodes.size() < state_.nodes.all().size()) offered.insert(nodes.begin(), nodes.end());
-        Offers offers;
-        for (const Members& group : packing_.groups()) {
-            std::span<Ask* const> left = group;
-            if (shares_offers) left = place(transaction, left, offers, offered, inside);
-            if (left.empty()) continue;
-            offers = first_offers(*left[0], nodes);
-            if (!place(transaction, left, offers, offered, inside).empty()) return;
-        }
+        if (!place_members(transaction, nodes, inside)) return;
         for (Ask* member : job_) transaction.charge(*member, kRefund);
         const bool has_quota = clear_quotas(transaction);
         quota_failures_ += !has_quota;
         if (!has_quota) return;
         Plan plan = transaction.plan();
         transaction.roll_back(0);
-        if (!spare_needless_victims(plan)) return;
+        if (!spare_needless_victims(plan, prices_, total_)) return;
         if (!best_ || prices_.of(plan.victims) < prices_.of(best_->victims)) best_ = std::move(plan);
+    }
+
+    // Ranking every node for each of many shapes would take too long. In that case each shape uses the offers that the
+    // last one with its selector and rules has left, and the nodes are ranked again only when those run out.
+    bool place_members(Transaction& transaction, const NodeList& nodes, const Queue& inside) {
+        constexpr size_t kMostOffers = 200'000, kMostKinds = 16, kMostRankings = 32;
+        const bool shares_offers = packing_.groups().size() * nodes.size() > kMostOffers;
+        std::unordered_set<const Node*> offered;  // empty: all are
+        if (nodes.size() < state_.nodes.all().size()) offered.insert(nodes.begin(), nodes.end());
+        std::map<std::pair<const Selector*, const Rules*>, std::optional<Market>> markets;
+        std::optional<Market>* market = nullptr;
+        size_t rankings = 0;
+        for (std::span<Ask* const> left : packing_.groups()) {
+            const Shape& shape = *left[0]->shape;
+            if (std::optional<NodeList> few = few_hosts(state_.nodes, shape)) {
+                std::erase_if(*few, [&](const Node* node) { return !offered.empty() && !offered.contains(node); });
+                Market own{first_offers(*left[0], *few), RuledOut(shape)};
+                if (!place(transaction, left, own, offered, inside).empty()) return false;
+                continue;
+            }
+            if (const std::pair kind{shape.selector, shape.rules};
+                markets.size() < kMostKinds || markets.contains(kind))
+                market = &markets[kind];
+            if (shares_offers && *market) left = place(transaction, left, **market, offered, inside);
+            if (left.empty()) continue;
+            if (++rankings > kMostRankings && rankings * nodes.size() > kMostOffers) return false;
+            market->emplace(first_offers(*left[0], nodes), RuledOut(shape));
+            if (!place(transaction, left, **market, offered, inside).empty()) return false;
+        }
+        return true;
     }
 
     Offers first_offers(const Ask& member, const NodeList& nodes) const {
@@ -272,11 +277,11 @@ class Planner {
     }
 
     // The members are of one shape. Returns those for which the offers have run out.
-    std::span<Ask* const> place(Transaction& transaction, std::span<Ask* const> group, Offers& offers,
+    std::span<Ask* const> place(Transaction& transaction, std::span<Ask* const> group, Market& market,
                                 const std::unordered_set<const Node*>& offered, const Queue& inside) {
         const Shape& shape = *group[0]->shape;
         const bool may_ease = is_eased_by_placements(shape);
-        RuledOut ruled_out(shape);
+        auto& [offers, ruled_out] = market;
         for (auto member = group.begin(); member != group.end();) {
             ruled_out.give_back(offers);
             if (offers.empty()) return {member, group.end()};
@@ -307,26 +312,8 @@ class Planner {
                 if (bound_by_devices(offer, shape, inside)) offers.push(offer);
                 continue;
             }
-            constexpr size_t kSmallGang = 16;
-            LargeGangs large{std::max(kSmallGang, offer.cost.tasks)};
-            const std::optional<Clearing::Choice> choice = clear(shape, *offer.node, inside, large);
-            if (const Cost with_large{0, 0, lowest_priority_, large.smallest_spared};
-                large.smallest_spared != SIZE_MAX && (!choice || with_large < choice->cost)) {
-                offer.cost = with_large;
-                offers.push(offer);
-                continue;
-            }
-            if (!choice) {
-                if (may_ease && (together_rule(shape) || !evaluate(shape, *offer.node, kNeighbours)))
-                    ruled_out.add(offer);
-                continue;
-            }
-            offer.cost = choice->cost;
-            ruled_out.give_back(offers);
-            if (!offers.empty() && offer < offers.top()) {
-                offers.push(offer);
-                continue;
-            }
+            const std::optional<Clearing::Choice> choice = clear_if_cheapest(offer, shape, market, inside);
+            if (!choice) continue;
             std::set<Node*> changed{offer.node};
             for (Ask* victim : choice->victims) {
                 transaction.evict(*victim);
@@ -341,6 +328,34 @@ class Planner {
             }
         }
         return {};
+    }
+
+    // Otherwise the offer goes back with a closer bound, or is ruled out.
+    std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, const Shape& shape, Market& market,
+                                                      const Queue& inside) {
+        // A large gang may be tried on each of its nodes. After so many of its tasks have been evicted in vain, the
+        // next choice that works is taken; after four times as many, large gangs are left alone.
+        constexpr size_t kSmallGang = 16, kMostInVain = 1 << 17;
+        auto& [offers, ruled_out] = market;
+        const bool tries_large = evicted_in_vain_ <= 4 * kMostInVain;
+        LargeGangs large{std::max(kSmallGang, tries_large ? offer.cost.tasks : 0)};
+        std::optional<Clearing::Choice> choice = clear(shape, *offer.node, inside, large);
+        const Cost with_large{0, 0, lowest_priority_, large.smallest_spared};
+        if (tries_large && large.smallest_spared != SIZE_MAX && (!choice || with_large < choice->cost)) {
+            offer.cost = with_large;
+            offers.push(offer);
+        } else if (choice) {
+            offer.cost = choice->cost;
+            ruled_out.give_back(offers);
+            const bool settles = large.largest_tried > kSmallGang && evicted_in_vain_ > kMostInVain;
+            if (settles || offers.empty() || !(offer < offers.top())) return choice;
+            offers.push(offer);
+        } else if (is_eased_by_placements(shape) &&
+                   (together_rule(shape) || !evaluate(shape, *offer.node, kNeighbours))) {
+            ruled_out.add(offer);
+        }
+        if (large.largest_tried > kSmallGang) evicted_in_vain_ += large.largest_tried;
+        return std::nullopt;
     }
 
     // A look at the node's tasks, or its devices, is far cheaper than a search there. False if no victims would do.
@@ -358,6 +373,7 @@ class Planner {
         if (least.tasks == SIZE_MAX) return false;
         offer.cost.work = least.tasks < offer.cost.tasks ? offer.cost.work : std::max(offer.cost.work, least.work);
         offer.cost.tasks = std::max(offer.cost.tasks, least.tasks);
+        offer.cost = std::max(offer.cost, least);
         return true;
     }
 
@@ -439,29 +455,6 @@ class Planner {
 
     bool fits_quotas() const { return fits_settled_quotas(app_, total_); }
 
-    // A later victim may have made an earlier one needless. False if, with all of them gone, the job would not start.
-    bool spare_needless_victims(Plan& plan) const {
-        const auto rules_hold = [&] { return !minds_ || fit_in_turn(plan.placements, kNeighbours); };
-        VictimSearch search(minds_);
-        std::unordered_multimap<const Node*, const Ask*> members;
-        for (const auto& [member, node, devices] : plan.placements) {
-            search.place({member, node, devices});
-            search.charge(*member, kRefund);
-            members.emplace(node, member);
-        }
-        const auto leaves_room = [&](const Ask* spared) {
-            const auto [first, last] = members.equal_range(spared->node);
-            return std::none_of(first, last,
-                                [](const auto& entry) { return is_overdrawn(*entry.second, *entry.first); });
-        };
-        std::ranges::stable_sort(plan.victims, {}, [&](const Ask* victim) { return prices_.of(*victim); });
-        search.evict_needed(plan.victims, [&](const Members& spared) {
-            return std::ranges::all_of(spared, leaves_room) && fits_quotas() && rules_hold();
-        });
-        plan.victims = search.victims();
-        return fits_quotas() && rules_hold();
-    }
-
     Placer& placer_;
     State& state_;
     const Members& job_;
@@ -474,8 +467,9 @@ class Planner {
     Amount largest_;  // of the tasks that may go
     int32_t lowest_priority_ = INT32_MAX;
     int quota_failures_ = 0;
+    size_t evicted_in_vain_ = 0;
     std::optional<Plan> best_;
-    mutable LeastCost least_cost_{prices_};
+    mutable LeastCost least_cost_{prices_, rights_};
     std::vector<Offer> batch_;
     bool is_any_quota_held_ = false;           // against a member
     mutable Members tasks_;                    // kept for its memory

@@ -33,27 +33,40 @@ bool are_alike(const Ask& a, const Ask& b) { return kind_of(a) == kind_of(b) && 
 
 }  // namespace
 
-// A gang's tasks are on many nodes, so their work is summed only once.
-Cost LeastCost::of_unit(const Ask& task) {
-    Cost& cost = units_[{task.app, task.placeholder}];
-    if (std::exchange(cost.tasks, unit_size(task)) == unit_size(task)) return cost;
-    cost.work = 0;
+// A gang's tasks are on many nodes, so they are looked at only once.
+const std::optional<Cost>& LeastCost::of_unit(const Ask& task) {
+    auto& [size, cost] = units_[{task.app, task.placeholder}];
+    if (std::exchange(size, unit_size(task)) == unit_size(task)) return cost;
+    cost = Cost{};
     for (const Ask& fellow : task.app->asks) {
-        if (fellow.state == AskState::kRunning && fellow.placeholder == task.placeholder)
-            cost.work += prices_.work(fellow.size(), fellow.started);
+        if (fellow.state != AskState::kRunning || fellow.placeholder != task.placeholder) continue;
+        if (!rights_.may_go(fellow)) return cost = std::nullopt;
+        *cost += prices_.of(fellow);
     }
+    cost->broken_budgets = 0;  // these depend on the other victims
     return cost;
+}
+
+// Where single tasks are not enough.
+Cost LeastCost::with_a_unit(const Members& tasks, Row lack) {
+    std::optional<Cost> cheapest;
+    Amount unfreed(lack);
+    for (const Ask* task : tasks) {
+        if (unit_size(*task) > 1) {
+            const std::optional<Cost>& own = of_unit(*task);
+            if (!own) continue;
+            cheapest = std::min(*own, cheapest.value_or(*own));
+        }
+        subtract(unfreed, task->size());
+    }
+    return std::ranges::max(Row(unfreed)) > 0 ? Cost{.tasks = SIZE_MAX} : *cheapest;
 }
 
 // Either none of them takes others along, or the smallest unit goes.
 Cost LeastCost::among(const Members& tasks, Row lack) {
-    Cost unit{.tasks = SIZE_MAX};
     size_t fewest = 0;
     singles_.clear();
-    for (const Ask* task : tasks) {
-        if (unit_size(*task) <= 1) singles_.push_back(task);
-        if (unit_size(*task) > 1 && unit_size(*task) <= unit.tasks) unit = std::min(unit, of_unit(*task));
-    }
+    std::ranges::copy_if(tasks, std::back_inserter(singles_), [](const Ask* task) { return unit_size(*task) <= 1; });
     const auto sort_by = [&](size_t r) {
         std::ranges::sort(singles_, std::greater{}, [&](const Ask* task) { return task->size()[r]; });
     };
@@ -64,6 +77,13 @@ Cost LeastCost::among(const Members& tasks, Row lack) {
         int64_t left = lack[r];
         for (; left > 0 && count < singles_.size(); ++count) left -= singles_[count]->size()[r];
         fewest = std::max(fewest, left > 0 ? SIZE_MAX : count);
+    }
+    if (fewest == SIZE_MAX) return with_a_unit(tasks, lack);
+    Cost unit{.tasks = SIZE_MAX};
+    for (const Ask* task : tasks) {
+        if (unit_size(*task) <= 1 || unit_size(*task) > fewest) continue;
+        if (const std::optional<Cost>& own = of_unit(*task))
+            unit = std::min(unit, {.tasks = own->tasks, .work = own->work});
     }
     if (unit.tasks < fewest) return unit;
     if (fewest == 0 || fewest == unit.tasks) return {.tasks = fewest};

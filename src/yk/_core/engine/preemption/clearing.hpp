@@ -2,23 +2,27 @@
 #pragma once
 
 #include "preemption/cost.hpp"
+#include "preemption/rights.hpp"
 
 namespace yk {
 
 // Lower bounds on the cost of victims, which are far quicker to find than the victims.
 class LeastCost {
   public:
-    explicit LeastCost(const Prices& prices) : prices_(prices) {}
+    LeastCost(const Prices& prices, const Rights& rights) : prices_(prices), rights_(rights) {}
 
     // For those among the tasks that make up for the lack: their number, which is SIZE_MAX if none would do, and the
-    // work lost by just so many.
+    // work lost by just so many. Where a gang must go whole, its other costs too.
     Cost among(const Members& tasks, Row lack);
 
   private:
-    Cost of_unit(const Ask& task);
+    const std::optional<Cost>& of_unit(const Ask& task);  // nothing if one of it may not go
+    Cost with_a_unit(const Members& tasks, Row lack);
 
     const Prices& prices_;
-    std::map<std::pair<const App*, bool>, Cost> units_;  // by application, and whether they are its placeholders
+    const Rights& rights_;
+    // By application, and whether they are its placeholders: their number, and their cost.
+    std::map<std::pair<const App*, bool>, std::pair<size_t, std::optional<Cost>>> units_;
     std::vector<const Ask*> singles_;
     std::vector<Rank> losses_;
 };

@@ -10,7 +10,7 @@ constexpr ptrdiff_t kMostEffort = 4096;
 // Only a plan that costs less than `limit` counts.
 template <class Domains>
 std::optional<Plan> cheapest_of(State& state, const Domains& domains, const DomainPlanner& planner,
-                                std::optional<Cost> limit, int64_t most_homeless = INT64_MAX) {
+                                std::optional<Cost> limit, std::optional<int64_t> most_homeless = std::nullopt) {
     std::vector<std::pair<Cost, const Domain*>> offers;
     for (const Domain* domain : domains) {
         if (const auto least = domain->is_real() ? planner.least_cost(*domain) : std::nullopt)
@@ -21,7 +21,7 @@ std::optional<Plan> cheapest_of(State& state, const Domains& domains, const Doma
     std::optional<Plan> best;
     for (const auto& [least, domain] : offers) {
         if (limit && (least >= *limit || steps - state.budget.steps > kMostEffort)) break;
-        if (planner.homeless_on(domain->nodes) > most_homeless) continue;
+        if (most_homeless && planner.homeless_on(domain->nodes) > *most_homeless) continue;
         std::optional<Plan> plan = planner.plan_on(domain->nodes);
         if (!plan) continue;
         if (const Cost cost = planner.prices.of(plan->victims); !limit || cost < *limit)

@@ -63,12 +63,12 @@ std::optional<Plan> plan_in_held_room(Placer& placer, const Members& job, const 
     std::erase_if(nodes, [&](const Node* node) { return still_held.contains(node); });
     holds.heed_only(transaction, std::move(firm));
     const Packing packing(state.nodes, job);
-    const Members left = packing.first_fit(nodes, [&](Ask& member, Node& node) {
+    const bool is_placed = packing.place_all(nodes, [&](Ask& member, Node& node) {
         if (!may_place(placer, member, node)) return false;
         placer.suppose_placed(transaction, member, node);
         return true;
     });
-    return left.empty() ? std::optional(transaction.plan()) : std::nullopt;
+    return is_placed ? std::optional(transaction.plan()) : std::nullopt;
 }
 
 }  // namespace yk

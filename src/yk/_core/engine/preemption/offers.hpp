@@ -56,10 +56,11 @@ class RuledOut {
     // After a placement. Returns the nodes that need a new offer.
     NodeList ease() {
         if (const uint64_t easings = easings_for(shape_); std::exchange(easings_, easings) == easings) return {};
-        eased_.clear();
-        for (auto& [domain, waiting] : by_domain_) {
-            if (!waiting.empty()) eased_.emplace_back(domain, &waiting);
+        std::vector<Eased> eased;
+        for (auto& entry : by_domain_) {
+            if (!entry.second.empty()) eased.push_back({entry.second.top(), &entry});
         }
+        eased_ = std::priority_queue<Eased>(std::less<Eased>(), std::move(eased));
         NodeList nodes;
         for (const Offer& offer : std::exchange(others_, {})) nodes.push_back(offer.node);
         return nodes;
@@ -67,23 +68,36 @@ class RuledOut {
 
     // Afterwards no offer of a domain that may have a place is better than the first of `offers`.
     void give_back(Offers& offers) {
-        constexpr size_t kFew = 4;  // not worth a look at each turn
-        std::erase_if(eased_, [&](const auto& entry) {
-            for (Offers& waiting = *entry.second; !waiting.empty(); waiting.pop()) {
-                if (waiting.size() > kFew && !offers.empty() && waiting.top() < offers.top()) return false;
-                if (full_domain(shape_, *waiting.top().node) == entry.first) break;
-                offers.push(waiting.top());
-            }
-            return true;
-        });
+        while (!eased_.empty() && (offers.empty() || !(eased_.top().best < offers.top()))) {
+            auto* const entry = eased_.top().entry;
+            auto& [domain, waiting] = *entry;
+            eased_.pop();
+            if (full_domain(shape_, *waiting.top().node) == domain) continue;
+            offers.push(waiting.top());
+            waiting.pop();
+            if (!waiting.empty()) eased_.push({waiting.top(), entry});
+        }
     }
 
   private:
+    struct Eased {
+        bool operator<(const Eased& other) const { return best < other.best; }
+
+        Offer best;
+        std::pair<const SpreadDomain, Offers>* entry;
+    };
+
     const Shape& shape_;
     uint64_t easings_;
     std::map<SpreadDomain, Offers> by_domain_;
-    std::vector<std::pair<SpreadDomain, Offers*>> eased_;
+    std::priority_queue<Eased> eased_;
     std::vector<Offer> others_;
+};
+
+// What is left for the next member.
+struct Market {
+    Offers offers;
+    RuledOut ruled_out;
 };
 
 }  // namespace yk

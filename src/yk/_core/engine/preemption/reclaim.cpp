@@ -90,7 +90,7 @@ class Reclaim {
                 candidates.heap.clear();
                 if (!has_room) candidates.add(node->asks);
                 state_.budget.spend(!has_room);
-                if (search_.run(candidates, *this, most)) {
+                if ((has_room || could_free_enough(candidates.heap, *node)) && search_.run(candidates, *this, most)) {
                     best = node;
                     victims = search_.victims();
                     most = victims.size() - 1;
@@ -107,6 +107,13 @@ class Reclaim {
         }
         node_ = nullptr;
         return best;
+    }
+
+    // Finding that out by evicting is slow where a candidate takes a large gang along.
+    bool could_free_enough(const auto& candidates, const Node& node) const {
+        Amount room{Row(node.free)};
+        for (const auto& [_, task] : candidates) add(room, task->size());
+        return fits(ask_.size(), room);
     }
 
     // Another's reservation keeps us off a node, unless it is ordinary, ancient and of lower priority.

@@ -6,6 +6,12 @@ namespace yk {
 
 namespace {
 
+// What decides whether it came later than a hold.
+void note_seniority(const Ask& ask, Wait& wait) {
+    wait.earliest = std::min(wait.earliest, ask.arrival);
+    wait.highest = std::max(wait.highest, ask.priority);
+}
+
 // Under YuniKorn's policy, whom other queues' holds bind changes with usage. A parent leaves that to its leaves.
 bool might_pass_by_guarantee(const Queue& queue, Row size) {
     for (const Queue* above = &queue; above; above = above->parent) {
@@ -69,9 +75,8 @@ bool could_end(Placer& placer, const Wait& wait, uint64_t checked, const Queue& 
     const Shape* shape = wait.shape ? placer.shapes.with_serial(wait.shape) : nullptr;
     return wakes.any_node(checked, [&](const Node& node) {
         return (node.selector_bits & wait.nodes) && node.open() &&
-               fits(wait.floor, wait.may_reserve ? node.capacity : node.free) &&
-               (wait.may_reserve || node.devices.empty() ||
-                fits(wait.floor, room_for_one_task(node, placer.state.resources))) &&
+               (wait.may_reserve ? fits(wait.floor, node.capacity)
+                                 : has_room_for_one_task(node, wait.floor, placer.state.resources)) &&
                (!shape || evaluate(*shape, node, kNeighbours));
     });
 }
@@ -83,8 +88,7 @@ bool may_reserve(const Placer& placer, const Ask& ask) {
 }
 
 void wait_to_reserve(WakeLog& wakes, const Ask& ask, Wait& wait) {
-    wait.earliest = std::min(wait.earliest, ask.arrival);
-    wait.highest = std::max(wait.highest, ask.priority);
+    note_seniority(ask, wait);
     wakes.wait_on(wakes.hold_lifted, ask.size(), wait);
 }
 
@@ -97,8 +101,7 @@ void wait_for_quota(WakeLog& wakes, WakeCondition& condition, const Ask& first, 
 
 void note_refused_by_hold(const Ask& ask, Wait& wait) {
     wait.shortest = std::min(wait.shortest, ask.estimate);
-    wait.earliest = std::min(wait.earliest, ask.arrival);
-    wait.highest = std::max(wait.highest, ask.priority);
+    note_seniority(ask, wait);
 }
 
 void wait_for_node(Placer& placer, const Ask& ask, Found found, Wait& wait) {

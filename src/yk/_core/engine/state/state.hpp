@@ -22,6 +22,7 @@ struct Budget {
     ptrdiff_t steps = 0;
     bool brief = false;      // the call must stop short of any step that might take long
     bool is_strict = false;  // a question stops at once, and its transactions undo what it has supposed
+    size_t parked = 0;
 };
 
 struct State {

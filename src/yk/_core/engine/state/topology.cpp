@@ -9,6 +9,7 @@ bool comes_before(const Domain& a, const Domain& b) {
 }
 
 void GangTopology::count(const Domain& narrowest, Sign sign) {
+    counted += sign;
     for (const Domain* domain = &narrowest; domain->parent; domain = domain->parent) {
         if (domain->is_real() && (tasks[domain] += sign) == 0) tasks.erase(domain);
     }
@@ -17,6 +18,7 @@ void GangTopology::count(const Domain& narrowest, Sign sign) {
 // A reload may have dropped a level. One that is preferred then lapses, and one that is required cannot be had.
 void GangTopology::resolve(const Topology& topology) {
     tasks.clear();
+    counted = 0;
     confinement = {topology.depth_of(required)};
     const uint32_t depth = topology.depth_of(preferred);
     preferred_depth = std::max(confinement.depth, depth == kUnknownLevel ? 0 : depth);

@@ -61,6 +61,7 @@ struct GangTopology {
     Confinement confinement = {};
     uint32_t preferred_depth = 0;                  // never less than the required one
     std::map<const Domain*, uint32_t> tasks = {};  // those that have room on a node, in each real domain below the root
+    uint32_t counted = 0;                          // those, anywhere
 };
 
 class Topology {

@@ -97,6 +97,7 @@ struct Rule {
     std::vector<DomainCounts*> counters;
     DomainCounts* guard = nullptr;
     int64_t max_skew = 0, min_domains = 0;
+    LabelValues* values = nullptr;  // of a spread's label
 };
 
 // A rule that is only wished for. It has no bearing on where an ask may go, and so none on its shape.
@@ -108,6 +109,7 @@ struct Preference {
     Selector* nodes = nullptr;  // either this or the counter
     DomainCounts* counter = nullptr;
     int64_t max_skew = 0;
+    LabelValues* values = nullptr;  // of the counter's label
 };
 
 // Asks with equal constraints share one.

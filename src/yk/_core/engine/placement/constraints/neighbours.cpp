@@ -89,7 +89,8 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
                 read_preference(words, rules.preferences);
                 continue;
             }
-            const Rule& rule = rules.list.emplace_back(read_rule(letter, words));
+            Rule& rule = rules.list.emplace_back(read_rule(letter, words));
+            if (letter == DomainCounts::kSpread) rule.values = &selectors_.acquire_values(rule.counters[0]->across);
             if (rule.nodes) rules.node_filters += rule.nodes->text;
             rules.about_neighbours |= !rule.nodes;
         }
@@ -132,7 +133,9 @@ void Neighbours::read_preference(Words& words, std::vector<Preference>& preferen
     const auto kind = Preference::Kind(words.letter("NTAS"));
     const Rule rule = read_rule(kind == Preference::kApart ? Preference::kSpread : kind, words);
     if (rule.nodes) preferences.push_back({kind, weight, &selectors_.acquire({}, rule.nodes->text)});
-    for (DomainCounts* counter : rule.counters) preferences.push_back({kind, weight, nullptr, counter, rule.max_skew});
+    for (DomainCounts* counter : rule.counters)
+        preferences.push_back(
+            {kind, weight, nullptr, counter, rule.max_skew, &selectors_.acquire_values(counter->across)});
 }
 
 DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter& tasks, std::string_view across,
@@ -180,9 +183,12 @@ void Neighbours::release(Rules& rules) {
     for (const Rule& rule : rules.list) {
         for (DomainCounts* counter : rule.counters) release(*counter);
         if (rule.guard) release(*rule.guard);
+        if (rule.values) selectors_.release(*rule.values);
     }
-    for (const Preference& preference : rules.preferences)
+    for (const Preference& preference : rules.preferences) {
         preference.nodes ? selectors_.release(*preference.nodes) : release(*preference.counter);
+        if (preference.values) selectors_.release(*preference.values);
+    }
     rules_.erase(rules_.find(rules.text));
 }
 

@@ -44,14 +44,6 @@ bool has_company(const Rule& rule, const Shape& shape, const Node& node) {
     });
 }
 
-bool keeps_skew(const Rule& rule, const Shape& shape, const Node& node) {
-    const DomainCounts& counter = *rule.counters[0];
-    const auto domain = domain_of(node, counter.across);
-    const int64_t emptiest = std::cmp_less(counter.domains->sizes.size(), rule.min_domains) ? 0 : counter.emptiest();
-    return domain && counter.counts[*domain] + counter.nominated[*domain] + counts_itself(rule, shape) - emptiest <=
-                         rule.max_skew;
-}
-
 bool can_attach(const Rule& rule, const Shape& shape, const Node& node) {
     const DomainCounts& counter = *rule.counters[0];
     const std::optional<int64_t> limit = whole_number(domain_of(node, rule.limit).value_or(""));
@@ -72,8 +64,10 @@ bool is_kept(const Rule& rule, const Shape& shape, const Node& node) {
     switch (rule.counters[0]->kind) {
         case DomainCounts::kTogether:
             return has_company(rule, shape, node);
-        case DomainCounts::kSpread:
-            return keeps_skew(rule, shape, node);
+        case DomainCounts::kSpread: {
+            const auto domain = domain_of(node, rule.counters[0]->across);
+            return domain && keeps_skew(rule, shape, *domain);
+        }
         case DomainCounts::kAttach:
             return can_attach(rule, shape, node);
         case DomainCounts::kApart:
@@ -102,6 +96,26 @@ bool any_refusal(const Shape& shape, const Node& node, Found found) {
 }
 
 }  // namespace
+
+const Rule* spread_rule(const Shape& shape) {
+    const auto rule = std::ranges::find_if(rules_of(shape.rules), &Rule::values);
+    return rule == rules_of(shape.rules).end() ? nullptr : &*rule;
+}
+
+bool keeps_skew(const Rule& rule, const Shape& shape, std::string_view domain) {
+    const DomainCounts& counter = *rule.counters[0];
+    const int64_t emptiest = std::cmp_less(counter.domains->sizes.size(), rule.min_domains) ? 0 : counter.emptiest();
+    return counter.counts[domain] + counter.nominated[domain] + counts_itself(rule, shape) - emptiest <= rule.max_skew;
+}
+
+uint64_t open_domain_bits(const Shape& shape) {
+    for (const Rule& rule : rules_of(shape.owner ? nullptr : shape.rules)) {
+        if (!rule.values || rule.values->selectors.empty()) continue;
+        rule.counters[0]->has_refused = true;
+        return rule.values->bits_where([&](std::string_view domain) { return keeps_skew(rule, shape, domain); });
+    }
+    return kAnyNodeBit;
+}
 
 std::string_view refusing_rule(const Shape& shape, const Node& node) {
     std::string_view first;
@@ -182,13 +196,11 @@ bool might_suit_a_new_node(const Shape& shape) {
     return might;
 }
 
-void uncount_rivals(Transaction& transaction, const Shape& shape) {
-    for_each_counter_over(shape, [&](const DomainCounts& counter) {
-        if (counter.kind == DomainCounts::kTogether) return;
-        for (Ask* task : counter.kind == DomainCounts::kGuard ? counter.guardians : counter.set->members) {
-            if (task->app) transaction.uncount(*task);
-        }
-    });
+void uncount_rivals(Transaction& transaction, const DomainCounts& counter) {
+    if (counter.kind == DomainCounts::kTogether) return;
+    for (Ask* task : counter.kind == DomainCounts::kGuard ? counter.guardians : counter.set->members) {
+        if (task->app) transaction.uncount(*task);
+    }
 }
 
 }  // namespace yk

@@ -21,6 +21,10 @@ struct SpreadDomain {
 };
 // The node's domain, if a spread has no place there and no eviction from the node could make one.
 std::optional<SpreadDomain> full_domain(const Shape& shape, const Node& node);
+const Rule* spread_rule(const Shape& shape);  // its first, if any
+bool keeps_skew(const Rule& spread, const Shape& shape, std::string_view domain);
+// Every node that its spreads allow has one of these selector bits.
+uint64_t open_domain_bits(const Shape& shape);
 // How many of so many tasks of the shape each domain of the rule must take. Zero unless it is a spread with no task
 // yet.
 int64_t least_in_each_domain(const Rule& rule, const Shape& shape, int64_t tasks);
@@ -35,8 +39,8 @@ const Rule* together_rule(const Shape& shape);  // its first, if any
 bool waits_for_company(const Shape& shape);     // that runs nowhere
 // False if its neighbours would keep it off any new node as well.
 bool might_suit_a_new_node(const Shape& shape);
-// All that could be in its way, except foreign ones.
-void uncount_rivals(Transaction& transaction, const Shape& shape);
+// All that it counts against others, except foreign ones.
+void uncount_rivals(Transaction& transaction, const DomainCounts& counter);
 
 inline bool any_minds_neighbours(const Members& job) {
     return !job.empty() && job.front()->app->constrained &&

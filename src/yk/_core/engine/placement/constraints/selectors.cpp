@@ -5,14 +5,28 @@
 namespace yk {
 
 void Selectors::include(Selector& selector, Node& node) {
-    if (!selector.matches(node)) return;
+    if (selector.includes(node) || !selector.matches(node)) return;
     if (selector.members.size() <= node.slot) selector.members.resize(node.slot + 1);
     selector.members[node.slot] = true;
+    NodeList& few = selector.few;
+    if (++selector.size <= Selector::kFew)
+        few.insert(std::ranges::upper_bound(few, node.name, {}, &Node::name), &node);
+    else
+        few.clear();
     if (node.selector_bits & selector.bit) return;
     node.selector_bits |= selector.bit;
     marked_[std::countr_zero(selector.bit) - 1].insert(&node);
     NodeIndex::note_selectors(node);
     nodes_.changes.note(node);
+}
+
+void Selectors::exclude(Selector& selector, Node& node) {
+    selector.members[node.slot] = false;
+    std::erase(selector.few, &node);
+    if (--selector.size != Selector::kFew) return;
+    for (const auto& [_, other] : nodes_.by_name) {
+        if (selector.includes(*other)) selector.few.push_back(other);
+    }
 }
 
 const std::unordered_set<Node*>& Selectors::nodes_with(const LabelView& label) const {
@@ -69,10 +83,44 @@ void Selectors::release(Selector& selector) {
     selectors_.erase(selectors_.find(selector.key));
 }
 
+LabelValues& Selectors::acquire_values(std::string_view label) {
+    auto& [name, values] = *values_.try_emplace(std::string(label)).first;
+    values.label = name;
+    if (values.users++ == 0) list_values(values);
+    return values;
+}
+
+void Selectors::release(LabelValues& values) {
+    if (--values.users > 0) return;
+    for (const auto& [_, selector] : values.selectors) release(*selector);
+    values_.erase(values_.find(values.label));
+}
+
+void Selectors::list_values(LabelValues& values) {
+    constexpr size_t kMostValues = 32;
+    std::vector<std::pair<std::string, Selector*>> listed;
+    for (auto entry = nodes_by_label_.lower_bound({std::string(values.label), ""});
+         entry != nodes_by_label_.end() && entry->first.first == values.label && listed.size() <= kMostValues; ++entry)
+        listed.emplace_back(entry->first.second, nullptr);
+    if (listed.size() > kMostValues) listed.clear();
+    for (auto& [value, selector] : listed)
+        selector = &acquire(std::string(values.label) + kEndOfItem + value + kEndOfItem + kEndOfTerm, {});
+    for (const auto& [_, selector] : std::exchange(values.selectors, std::move(listed))) release(*selector);
+}
+
+// Only the first node with a value, or the last, changes the list.
+void Selectors::relist_values(const Labels& labels) {
+    for (const Label& label : labels) {
+        const auto values = values_.find(label.first);
+        if (values != values_.end() && nodes_with(label).size() <= 1) list_values(values->second);
+    }
+}
+
 void Selectors::add_node(Node& node) {
     node.selector_bits = kAnyNodeBit;
     for (const Label& label : node.labels) nodes_by_label_[label].insert(&node);
     for (auto& [_, selector] : selectors_) include(selector, node);
+    relist_values(node.labels);
 }
 
 void Selectors::remove_node(Node& node) {
@@ -84,8 +132,9 @@ void Selectors::remove_node(Node& node) {
         if (found->second.empty()) nodes_by_label_.erase(found);
     }
     for (auto& [_, selector] : selectors_) {
-        if (selector.includes(node)) selector.members[node.slot] = false;
+        if (selector.includes(node)) exclude(selector, node);
     }
+    relist_values(node.labels);
 }
 
 }  // namespace yk

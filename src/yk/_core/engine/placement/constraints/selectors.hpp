@@ -13,6 +13,7 @@ namespace yk {
 inline constexpr uint64_t kAnyNodeBit = 1;
 
 struct Selector {
+    static constexpr size_t kFew = 256;
     bool matches(const Node& node) const { return filter.passes(node.labels, node.name); }
     bool includes(const Node& node) const { return node.slot < members.size() && members[node.slot]; }
 
@@ -21,8 +22,24 @@ struct Selector {
     Filter filter;          // a part for each of that's `terms`, then those of its rules about nodes
     size_t terms = 0;
     std::vector<bool> members;  // by node slot
+    size_t size = 0;            // how many those are
+    NodeList few;               // the same by name, if they are at most kFew
     uint64_t bit = 0;           // shared with other selectors once there are many
     uint64_t serial = 0;        // never reused
+    uint32_t users = 0;
+};
+
+// A selector for each value of a label, by whose bits a search skips whole domains. None while the values are many.
+struct LabelValues {
+    // Of the domains that pass the test. With none listed, the bit of every node.
+    uint64_t bits_where(auto test) const {
+        uint64_t bits = selectors.empty() ? kAnyNodeBit : 0;
+        for (const auto& [value, selector] : selectors) bits |= test(value) ? selector->bit : 0;
+        return bits;
+    }
+
+    std::string_view label;
+    std::vector<std::pair<std::string, Selector*>> selectors;
     uint32_t users = 0;
 };
 
@@ -35,6 +52,8 @@ class Selectors {
     // Equal texts share one selector, for as long as anyone holds it.
     Selector& acquire(std::string_view text, std::string_view filters);
     void release(Selector& selector);
+    LabelValues& acquire_values(std::string_view label);
+    void release(LabelValues& values);
 
     void add_node(Node& node);
     void remove_node(Node& node);
@@ -44,11 +63,15 @@ class Selectors {
     using Label = std::pair<std::string, std::string>;
 
     void include(Selector& selector, Node& node);
+    void exclude(Selector& selector, Node& node);
     void resolve(Selector& selector);
+    void list_values(LabelValues& values);
+    void relist_values(const Labels& labels);
 
     const NodeTable& nodes_;
     std::map<std::string, Selector, std::less<>> selectors_;
     std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
+    std::map<std::string, LabelValues, std::less<>> values_;  // by label
     uint64_t serials_ = 0;
     std::array<uint32_t, 63> bit_users_ = {};
     std::array<std::unordered_set<Node*>, 63> marked_;  // the nodes that have each bit

@@ -1,6 +1,7 @@
 // Counts choose the domain and the nodes. They may be too high, so each choice is then tried, and may fail.
 #include "placement/topology/compact.hpp"
 
+#include "base/sort.hpp"
 #include "placement/gang_search.hpp"
 #include "placement/preferences.hpp"
 #include "placement/topology/parts.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 // Of the domains that hold a job, this many of the tightest are compared by how it would lie in them.
 constexpr size_t kDomainsCompared = 16;
+// At nodes, by a way of placing that looks at all of a domain for each shape or member.
+constexpr size_t kMostLooks = 1 << 20;
 
 class CompactSearch {
   public:
@@ -22,9 +25,10 @@ class CompactSearch {
           app_(*job.front()->app),
           gang_(*app_.topology),
           groups_(group_by_shape(job)),
+          total_(total_size(job)),
           transaction_(placer.begin()) {
-        std::ranges::stable_sort(groups_, std::greater{}, [&](const Members& group) {
-            return dominant_share(group[0]->size(), nodes_.total_capacity) * static_cast<double>(group.size());
+        sort_by_key(groups_, [&](const Members& group) {
+            return -dominant_share(group[0]->size(), nodes_.total_capacity) * static_cast<double>(group.size());
         });
         needed_ = wanted_ = std::ssize(groups_[0]);
         // Asks beyond the minimum will have to follow the rest.
@@ -123,14 +127,15 @@ class CompactSearch {
     }
 
     bool try_domain(const Domain& domain) {
-        if (!domain.is_real() || (groups_.size() > 1 && !might_hold(domain.nodes, groups_, kFree))) return false;
-        if (place_by_counts(domain)) return true;
+        if (!domain.is_real() || (groups_.size() > 1 && !might_hold(domain.nodes, groups_, total_, kFree)))
+            return false;
+        if (groups_.size() * domain.nodes.size() <= kMostLooks && place_by_counts(domain)) return true;
         start_over();
-        // Where the counts have misled, it is packed as a hold's forecast would pack it.
+        // Where the counts have misled or would take too long, it is packed as a hold's forecast would pack it.
         if (!packing_) packing_.emplace(nodes_, job_);
         const auto pack_on = [&](const NodeList& nodes) {
             const auto take = [&](Ask& member, Node& node) { return place(member, node); };
-            if (packing_->first_fit(nodes, take).empty()) return true;
+            if (packing_->place_all(nodes, take)) return true;
             start_over();
             return false;
         };
@@ -169,6 +174,10 @@ class CompactSearch {
         nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
         std::ranges::copy_if(domain.nodes, std::back_inserter(nodes),
                              [&](const Node* node) { return places.on(*node); });
+        if (group.size() * nodes.size() > kMostLooks) {
+            NextFit next_fit(nodes_, nodes, group.size(), [&](Ask& member, Node& node) { return place(member, node); });
+            return std::ranges::all_of(group, [&](Ask* member) { return next_fit.place(*member); });
+        }
         placer_.state.budget.spend(group.size() * nodes.size() / 16);
         return std::ranges::all_of(group, [&](Ask* member) {
             Node* best = nullptr;
@@ -244,7 +253,8 @@ class CompactSearch {
     const App& app_;
     const GangTopology& gang_;
     std::vector<Members> groups_;  // by shape, the largest first
-    int64_t needed_, wanted_;      // places for the first group
+    const Amount total_;
+    int64_t needed_, wanted_;  // places for the first group
     std::shared_ptr<Places> places_;
     bool is_choosy_ = true;
     std::optional<Packing> packing_;

@@ -28,7 +28,12 @@ Places::Places(const Shape& shape, const Domain& top, Room room)
     }
     tiers_.back().first = first->first_part;
     tiers_.back().counts.resize(top.nodes.size());
-    for (const Node* node : top.nodes) recount(shape, *node);
+    // Few nodes have room, and their devices are fetched together.
+    std::vector<const Node*> roomy;
+    for (const Node* node : top.nodes) {
+        if (fits(shape.size, node->free)) prefetch<2 * kCacheLine>(roomy.emplace_back(node)->devices.data());
+    }
+    for (const Node* node : roomy) recount(shape, *node);
 }
 
 void Places::recount(const Shape& shape, const Node& node) {

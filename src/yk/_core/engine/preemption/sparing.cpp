@@ -1,0 +1,48 @@
+#include "preemption/sparing.hpp"
+
+#include "base/sort.hpp"
+#include "placement/evaluate.hpp"
+#include "placement/headroom.hpp"
+#include "preemption/victim_search.hpp"
+
+namespace yk {
+
+bool spare_needless_victims(Plan& plan, const Prices& prices, Row total) {
+    const App& app = *plan.placements.front().ask->app;
+    std::unordered_set<const DomainCounts*> heeded;
+    for (const Placement& placement : plan.placements)
+        for_each_counter_over(*placement.ask->shape, [&](const DomainCounts& counter) { heeded.insert(&counter); });
+    VictimSearch search(!heeded.empty());
+    std::unordered_multimap<const Node*, const Placement*> by_node;
+    for (const Placement& placement : plan.placements) {
+        search.place(placement);
+        search.charge(*placement.ask, kRefund);
+        by_node.emplace(placement.node, &placement);
+    }
+    const auto is_heeded = [&](const Ask* task) {
+        bool counts = false;
+        if (task->constraints)
+            for_each_counter_of(*task, [&](const DomainCounts& counter) { counts |= heeded.contains(&counter); });
+        return counts;
+    };
+    const auto is_in_the_way = [&](const Ask* spared) {
+        const auto [first, last] = by_node.equal_range(spared->node);
+        return std::any_of(first, last, [&](const auto& entry) {
+            const Placement& placement = *entry.second;
+            return is_overdrawn(*placement.ask, *placement.node) ||
+                   (is_heeded(spared) && !is_eased_by_placements(*placement.ask->shape) &&
+                    !fit_in_turn({placement}, kNeighbours));
+        });
+    };
+    // A test of all the rules takes as long as the job is large, so it comes last, and only for tasks that they count.
+    const auto rules_hold = [&] { return heeded.empty() || fit_in_turn(plan.placements, kNeighbours); };
+    sort_by_key(plan.victims, [&](const Ask* victim) { return prices.of(*victim); });
+    search.evict_needed(plan.victims, [&](const Members& spared) {
+        return std::ranges::none_of(spared, is_in_the_way) && fits_settled_quotas(app, total) &&
+               (std::ranges::none_of(spared, is_heeded) || rules_hold());
+    });
+    plan.victims = search.victims();
+    return fits_settled_quotas(app, total) && rules_hold();
+}
+
+}  // namespace yk
