@@ -36,7 +36,7 @@ class WasteModel {
         float used = 0, worth = 0;     // in devices
     };
     // All that the model needs to know of a node.
-    struct Room {
+    struct alignas(kCacheLine) Room {
         Filling filling;
         Lanes supplies = {};
         float value = 0;

@@ -85,7 +85,13 @@ Waste Valuer::waste(const Room* rooms, uint64_t fullness, const Tasks& tasks) co
         return;
     }
     const WasteModel::Task task = tasks[0];
-    for (auto& [result, row, _] : rows) result = std::bit_cast<uint32_t>(models_[0].cost(rooms[row], task));
+    constexpr size_t kAhead = 12;
+    for (size_t i = 0; i < rows.size(); ++i) {
+        const uint32_t coming = rows[std::min(i + kAhead, rows.size() - 1)].row;
+        prefetch<sizeof(Room)>(rooms + coming);
+        prefetch(fullness + coming);
+        rows[i].waste = std::bit_cast<uint32_t>(models_[0].cost(rooms[rows[i].row], task));
+    }
     for (auto& [result, row, _] : rows)
         result = to_waste(std::bit_cast<float>(static_cast<uint32_t>(result)), fullness[row]);
 }

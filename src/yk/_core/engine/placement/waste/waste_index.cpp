@@ -6,7 +6,7 @@ namespace {
 
 constexpr size_t kMostRankings = 1024;
 // A ranking keeps this part of the groups, and this part of what it keeps in order.
-constexpr size_t kPartKept = 8, kPartOrdered = 32, kLeastDepth = 32, kWorthTrimming = 2048;
+constexpr size_t kPartKept = 8, kPartOrdered = 32, kLeastDepth = 32, kWorthTrimming = 2048, kDepthForATask = 8;
 
 // The magnitudes of the first four resources in one word, with a spare bit above each. One subtraction compares them
 // all.
@@ -16,6 +16,15 @@ uint64_t magnitudes(Row amounts) {
     for (size_t r = 0; r < kLanes; ++r) word = word << 16 | magnitude(amounts[r]);
     return word;
 }
+// For a test that passes in no pattern. It takes no branch and makes no store that the next test would wait for.
+void for_each_passing(size_t first, size_t end, auto test, auto visit) {
+    for (; first < end; first += 64) {
+        uint64_t passing = 0;
+        for (size_t i = std::min<size_t>(end - first, 64); i-- > 0;) passing = 2 * passing + test(first + i);
+        for (; passing; passing &= passing - 1) visit(static_cast<uint32_t>(first + std::countr_zero(passing)));
+    }
+}
+
 bool roughly_fits(uint64_t size, uint64_t room) { return (((room | kSpareBits) - size) & kSpareBits) == kSpareBits; }
 
 }  // namespace
@@ -56,7 +65,7 @@ void WasteIndex::refresh() {
 }
 
 // All leave before any joins, since one may have been removed, and its name be out of order. A group is dropped last,
-// so that it survives a change that was only supposed.
+// so that it survives a change that was only supposed; a lone node gets a new row.
 void WasteIndex::regroup(std::span<Node* const> nodes) {
     emptied_.clear();
     for (const Node* node : nodes) {
@@ -134,10 +143,9 @@ void WasteIndex::compact() {
     rows_.resize(owners_.size() + 1);  // for each old row, and for their end, the new one
     std::vector<uint32_t> kept(rows_.size());
     uint32_t count = 0;
-    for (uint32_t row = 0; row < owners_.size(); ++row) {
-        kept[rows_[row] = count] = row;
-        count += bool(owners_[row]) | bool(lone_nodes_[row]);
-    }
+    const auto has_nodes = [&](size_t row) { return bool(owners_[row]) | bool(lone_nodes_[row]); };
+    for_each_passing(0, owners_.size(), has_nodes, [&](uint32_t row) { kept[count++] = row; });
+    for (uint32_t row = 0, before = 0; row < owners_.size(); before += has_nodes(row++)) rows_[row] = before;
     rows_.back() = count;
     const auto close_up = [&](auto& column, size_t width) {
         for (size_t i = 0; i < width; ++i) {
@@ -169,43 +177,76 @@ WasteIndex::Ranking& WasteIndex::ranking_of(const Shape& shape) {
     key_.push_back(static_cast<int64_t>(selector_bit(shape)));
     if (rankings_.size() > kMostRankings) rankings_.clear();
     const auto [entry, is_new] = rankings_.try_emplace(key_);
-    if (is_new)
-        entry->second = {.tasks = valuer_.tasks_of(size), .depth = std::max(kLeastDepth, live_rows_ / kPartKept)};
+    // Most sizes are those of one small job, and a ranking that runs out starts again deeper.
+    const size_t depth = std::min<size_t>(kDepthForATask * (shape.users + kLeastDepth / 2), live_rows_ / kPartKept);
+    if (is_new) entry->second = {.tasks = valuer_.tasks_of(size), .depth = std::max(kLeastDepth, depth)};
     entry->second.is_in_use = true;
     return entry->second;
 }
 
-// The rows from `first` on that have room, appraised. Most have none, in no pattern, so no branch sifts them.
+// In three passes, so that the cache misses of many nodes overlap.
+void WasteIndex::appraise(std::span<const uint32_t> rows) {
+    for (const uint32_t row : rows) prefetch<3 * kCacheLine>(&member_of(row));
+    for (const uint32_t row : rows) {
+        prefetch(member_of(row).free.data());
+        prefetch<2 * kCacheLine>(member_of(row).devices.data());
+        prefetch<sizeof(Valuer::Room)>(rooms_.data() + row * valuer_.models());
+    }
+    for (const uint32_t row : rows) {
+        valuer_.read_state(member_of(row), key_);
+        fullness_[row] = valuer_.appraise(key_, rooms_.data() + row * valuer_.models());
+    }
+}
+
+// The rows from `first` on that have room, appraised.
 std::span<WasteIndex::Entry> WasteIndex::list_hosts(const Shape& shape, uint32_t first) {
     const size_t width = state_.width(), end = owners_.size();
     const uint64_t bit = selector_bit(shape), rough_size = magnitudes(shape.size);
     if (hosts_.size() < end) hosts_.resize(end);
     Entry* const hosts = hosts_.data();
     const uint64_t* const rough_free = rough_free_.data();
-    size_t likely = 0, count = 0;
-    for (uint32_t row = first; row < end; ++row) {
-        hosts[likely].row = row;
-        likely += roughly_fits(rough_size, rough_free[row]);
-    }
     const bool is_sifted = width == kLanes && bit == kAnyNodeBit;  // well enough, since `evaluate` has the last word
-    for (size_t i = 0; i < likely; ++i) {
-        const uint32_t row = hosts[count].row = hosts[i].row;
-        const auto member = [&] { return lone_nodes_[row] ? lone_nodes_[row] : *owners_[row]->nodes.begin(); };
-        if (!is_sifted && !(is_live(hosts[count]) && selector_bits_[row] & bit && fits(shape.size, member()->free)))
-            continue;
-        ++count;
-        if (fullness_[row] != kUnappraised) continue;
-        valuer_.read_state(*member(), key_);
-        fullness_[row] = valuer_.appraise(key_, rooms_.data() + row * valuer_.models());
-    }
+    size_t count = 0;
+    for_each_passing(
+        first, end, [&](size_t row) { return roughly_fits(rough_size, rough_free[row]); },
+        [&](uint32_t row) {
+            if (is_sifted || (is_live({0, row}) && selector_bits_[row] & bit && fits(shape.size, member_of(row).free)))
+                hosts[count++].row = row;
+        });
+    rows_.clear();
+    for_each_passing(
+        0, count, [&](size_t i) { return fullness_[hosts[i].row] == kUnappraised; },
+        [&](uint32_t i) { rows_.push_back(hosts[i].row); });
+    appraise(rows_);
     return {hosts, count};
 }
 
+// A waste that about `count` of the entries stay within, going by a sample.
+Waste WasteIndex::bound_for(std::span<const Entry> entries, size_t count) {
+    constexpr size_t kAmongSample = 4;
+    sample_.clear();
+    for (size_t i = 0; i < entries.size(); i += count / kAmongSample) sample_.push_back(entries[i].waste);
+    std::ranges::nth_element(sample_, sample_.begin() + kAmongSample - 1);
+    return std::min(sample_[kAmongSample - 1], kUnbounded);
+}
+
+// Bounds a new ranking, and returns the hosts within that.
+std::span<WasteIndex::Entry> WasteIndex::keep_best(Ranking& ranking, std::span<Entry> hosts) {
+    if (hosts.size() < 2 * ranking.depth) return hosts;
+    const Waste bound = ranking.bound = bound_for(hosts, ranking.depth);
+    size_t kept = 0;
+    for_each_passing(
+        0, hosts.size(), [&](size_t i) { return hosts[i].waste <= bound; },
+        [&](uint32_t i) { hosts[kept++] = hosts[i]; });
+    return hosts.first(kept);
+}
+
 void WasteIndex::catch_up(Ranking& ranking, const Shape& shape) {
-    const std::span<Entry> hosts =
-        list_hosts(shape, std::exchange(ranking.seen, static_cast<uint32_t>(owners_.size())));
+    const bool is_new = ranking.seen == 0 && ranking.front_bound == 0 && ranking.bound == kUnbounded;
+    std::span<Entry> hosts = list_hosts(shape, std::exchange(ranking.seen, static_cast<uint32_t>(owners_.size())));
     valuer_.waste_of_rows(rooms_.data(), fullness_.data(), ranking.tasks, hosts);
     auto &front = ranking.front, &rest = ranking.rest;
+    if (is_new) hosts = keep_best(ranking, hosts);
     if (rest.empty()) rest.reserve(hosts.size());
     for (const Entry& host : hosts) {
         if (host.waste < ranking.front_bound) {
@@ -245,28 +286,27 @@ void WasteIndex::advance(Ranking& ranking) {
     auto &front = ranking.front, &rest = ranking.rest;
     std::erase_if(front, [&](const Entry& entry) { return !is_live(entry); });
     const size_t count = std::max({kLeastDepth, rest.size() / kPartOrdered, 2 * front.size()});
-    ranking.front_bound = ranking.bound + 1;
-    if (count < rest.size()) {
-        // About so many will do, and a sample tells what they waste.
-        constexpr size_t kAmongSample = 4;
-        sample_.clear();
-        for (size_t i = 0; i < rest.size(); i += count / kAmongSample) sample_.push_back(rest[i].waste);
-        std::ranges::nth_element(sample_, sample_.begin() + kAmongSample - 1);
-        ranking.front_bound = sample_[kAmongSample - 1] + 1;
+    ranking.front_bound = (count < rest.size() ? bound_for(rest, count) : ranking.bound) + 1;
+    std::vector<uint32_t>& best = rows_;  // positions in the rest
+    best.clear();
+    for_each_passing(
+        0, rest.size(), [&](size_t i) { return rest[i].waste < ranking.front_bound; },
+        [&](uint32_t i) { best.push_back(i); });
+    auto last = front.insert(front.begin(), best.size(), Entry{});
+    for (auto i = best.rbegin(); i != best.rend(); ++i) {
+        *last++ = std::exchange(rest[*i], rest.back());
+        rest.pop_back();
     }
-    const auto best =
-        std::ranges::partition(rest, [&](const Entry& entry) { return entry.waste >= ranking.front_bound; });
-    std::ranges::sort(best, std::greater{}, &Entry::waste);
-    front.insert(front.begin(), best.begin(), best.end());
-    rest.erase(best.begin(), best.end());
+    std::ranges::sort(front.begin(), last, std::greater{}, &Entry::waste);
     ranking.front_depth = std::max(front.size(), kLeastDepth);
 }
 
 Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) const {
     Node* best = nullptr;
     Waste least = kDoesNotFit;
+    const uint64_t domain_bits = shape.rules ? open_domain_bits(shape) : kAnyNodeBit;
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
-        if (entry->refused_in == round_ || !is_live(*entry)) continue;
+        if (entry->refused_in == round_ || !(selector_bits_[entry->row] & domain_bits) || !is_live(*entry)) continue;
         bool passes_filter = false;
         const auto settles = [&](Node* node) {
             if (best && node->name_rank > best->name_rank) return true;
@@ -307,10 +347,17 @@ Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
 bool WasteIndex::is_in_place(const Node& node) {
     refresh();
     const auto& [group, _, lone_row] = memberships_[node.slot];
-    if (lone_row)
-        return lone_nodes_[*lone_row] == &node && node.open() &&
-               rough_free_[*lone_row] == magnitudes(room_for_one_task(node, state_.resources)) &&
-               !(node.selector_bits & ~selector_bits_[*lone_row]);
+    if (lone_row) {
+        const uint32_t row = *lone_row;
+        const Amount room = room_for_one_task(node, state_.resources);
+        const auto is_valued_right = [&](Row size) {
+            return valuer_.waste(rooms_.data() + row * valuer_.models(), fullness_[row], valuer_.tasks_of(size)) ==
+                   valuer_.waste(size, node);
+        };
+        return lone_nodes_[row] == &node && is_of_use(node) && rough_free_[row] == magnitudes(room) &&
+               !(node.selector_bits & ~selector_bits_[row]) &&
+               (fullness_[row] == kUnappraised || (is_valued_right(*floor_) && is_valued_right(room)));
+    }
     if (!group || !is_of_use(node)) return !group && !is_of_use(node);
     read_key(node);
     const NodeState& key = group->key;

@@ -67,11 +67,17 @@ class WasteIndex {
     Group& group_of(Node& node);
     uint32_t append_row(Group* group, Node& node);
     std::span<Entry> list_hosts(const Shape& shape, uint32_t first);
+    const Node& member_of(uint32_t row) const {
+        return lone_nodes_[row] ? *lone_nodes_[row] : **owners_[row]->nodes.begin();
+    }
+    void appraise(std::span<const uint32_t> rows);
     void drop_row(uint32_t row);
     void compact();
     bool is_live(const Entry& entry) const { return owners_[entry.row] || lone_nodes_[entry.row]; }
 
     Ranking& ranking_of(const Shape& shape);
+    Waste bound_for(std::span<const Entry> entries, size_t count);
+    std::span<Entry> keep_best(Ranking& ranking, std::span<Entry> hosts);
     void catch_up(Ranking& ranking, const Shape& shape);
     void trim_front(Ranking& ranking) const;
     void trim_rest(Ranking& ranking) const;
