@@ -316,19 +316,51 @@ std::vector<std::string> Audit::take() {
     return std::move(faults_.list);
 }
 
-bool ThoroughAudit::go_on(Placer& placer) {
-    const State& state = placer.state;
-    placer.refresh();
-    if (!std::exchange(has_begun_, true)) audit_neighbours(placer, faults);
-    for (size_t work = 0; next_app_ < state.apps.slots(); ++next_app_) {
-        constexpr size_t kNodesInSlice = 200'000;
-        if (work > kNodesInSlice) return false;
-        App& app = state.apps[next_app_];
-        if (!state.apps.is_live(next_app_) || !app.queue) continue;
-        audit_parking(placer, app, faults);
-        work += 16 + app.tasks + app.pending.size() * state.nodes.by_name.size();
+bool ThoroughAudit::check_sets(const Placer& placer) {
+    constexpr size_t kTasksInSlice = 20'000;
+    const ByText<TaskSet>& sets = placer.shapes.neighbours().sets();
+    if (!sets_left_) {
+        sets_left_.emplace();
+        for (const auto& [filter, _] : sets) sets_left_->push_back(filter);
+    }
+    for (size_t work = 0; !sets_left_->empty(); sets_left_->pop_back()) {
+        if (work > kTasksInSlice) return false;
+        const auto entry = sets.find(sets_left_->back());
+        if (entry == sets.end()) continue;
+        audit_counts(entry->second, faults);
+        for (const auto& counter : entry->second.counters) {
+            work += 1 + entry->second.members.size();
+            if (!counter->domains || !checked_domains_.insert(counter->domains).second) continue;
+            audit_domains(placer.state, *counter->domains, faults);
+            work += placer.state.nodes.by_name.size();
+        }
     }
     return true;
+}
+
+bool ThoroughAudit::go_on(Placer& placer) {
+    constexpr uint32_t kAsksInSlice = 20'000;
+    constexpr size_t kNodesInSlice = 200'000;
+    State& state = placer.state;
+    placer.refresh();
+    if (const uint32_t first = next_labelled_; first < state.asks.slots()) {
+        audit_labelled(placer, first, next_labelled_ = std::min(first + kAsksInSlice, state.asks.slots()), faults);
+        return false;
+    }
+    next_labelled_ = UINT32_MAX;
+    if (!check_sets(placer)) return false;
+
+    std::map<App*, Members> pending;
+    for (size_t work = 0; next_pending_ < state.asks.slots() && work < kNodesInSlice; ++next_pending_) {
+        Ask& ask = state.asks[next_pending_];
+        // A gang is checked whole, at its first ask.
+        const bool is_checked =
+            ask.state == AskState::kPending && (!ask.app->starts_whole() || ask.app->pending.first() == &ask);
+        if (is_checked) pending[ask.app].push_back(&ask);
+        work += 4 + is_checked * state.nodes.by_name.size();
+    }
+    for (const auto& [app, asks] : pending) audit_parking(placer, *app, asks, faults);
+    return next_pending_ >= state.asks.slots();
 }
 
 }  // namespace yk

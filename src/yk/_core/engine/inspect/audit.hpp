@@ -47,12 +47,19 @@ class ThoroughAudit {
     Faults faults;
 
   private:
-    bool has_begun_ = false;
-    uint32_t next_app_ = 0;
+    bool check_sets(const Placer& placer);
+
+    std::optional<std::vector<std::string>> sets_left_;  // by their filters
+    std::set<const Domains*> checked_domains_;
+    uint32_t next_labelled_ = 0, next_pending_ = 0;  // slots of asks
 };
 
 void audit_topology(const State& state, const App& app, Faults& faults);
-void audit_neighbours(const Placer& placer, Faults& faults);
-void audit_parking(Placer& placer, App& app, Faults& faults);
+// Are the asks in these slots among the sets that their labels say, and counted where they are?
+void audit_labelled(const Placer& placer, uint32_t first, uint32_t end, Faults& faults);
+void audit_counts(const TaskSet& set, Faults& faults);
+void audit_domains(const State& state, const Domains& domains, Faults& faults);
+// Of some pending asks of the application.
+void audit_parking(Placer& placer, App& app, const Members& asks, Faults& faults);
 
 }  // namespace yk

@@ -44,45 +44,50 @@ class SetFinder {
 
 }  // namespace
 
-void audit_neighbours(const Placer& placer, Faults& faults) {
-    const State& state = placer.state;
-    const auto& all_sets = placer.shapes.neighbours().sets();
-    std::unordered_map<const DomainCounts*, DomainCounts> fresh;
+void audit_labelled(const Placer& placer, uint32_t first, uint32_t end, Faults& faults) {
     SetFinder finder;
-    std::set<const Domains*> checked;
-    for (const auto& [_, set] : all_sets) {
-        finder.add(set);
-        for (const auto& counter : set.counters) {
-            fresh.emplace(counter.get(), DomainCounts{counter->kind, counter->set, counter->across, counter->domains});
-            if (!counter->domains || !checked.insert(counter->domains).second) continue;
-            Counts sizes;
-            for (const auto& [_, node] : state.nodes.by_name) {
-                const auto domain = domain_of(*node, counter->across);
-                if (domain && counter->domains->nodes->matches(*node)) sizes.add(*domain, kCharge);
-            }
-            faults.expect(sizes == counter->domains->sizes, counter->across,
-                          "its domains differ from the nodes' labels");
-        }
-    }
-    for (uint32_t slot = 0; slot < state.asks.slots(); ++slot) {
-        const Ask& ask = state.asks[slot];
+    for (const auto& [_, set] : placer.shapes.neighbours().sets()) finder.add(set);
+    for (uint32_t slot = first; slot < end; ++slot) {
+        Ask& ask = placer.state.asks[slot];
         if (!ask.constraints) continue;
         const std::vector<const TaskSet*>& sets = finder.find(ask.constraints->labels);
-        faults.expect(std::ranges::equal(sets, ask.constraints->sets), ask.key,
+        const auto lists_it = [&](const TaskSet* set) { return set->members.contains(&ask); };
+        faults.expect(std::ranges::equal(sets, ask.constraints->sets) && std::ranges::all_of(sets, lists_it), ask.key,
                       "is not among the tasks that its labels make it one of");
         faults.expect(ask.constraints->presence == presence_of(ask), ask.key, "is counted where it is not");
         size_t guards = 0;
         for (const TaskSet* set : sets)
             guards += std::ranges::count(set->counters, DomainCounts::kGuard, &DomainCounts::kind);
         faults.expect(guards == ask.shape->guards.size(), ask.key, "its shape differs from the rules against it");
-        for_each_counter_of(ask,
-                            [&](DomainCounts& counter) { fresh.at(&counter).count(ask, presence_of(ask), kCharge); });
+        for (const Rule& rule : rules_of(ask.rules()))
+            faults.expect(!rule.guard || rule.guard->guardians.contains(&ask), ask.key,
+                          "is not among those that have its rule");
     }
-    for (const auto& [kept, counter] : fresh) {
+}
+
+// From the side of each task, since a set or a guard might list one that is no longer its own.
+void audit_counts(const TaskSet& set, Faults& faults) {
+    for (const auto& kept : set.counters) {
+        DomainCounts fresh{kept->kind, kept->set, kept->across, kept->domains};
+        for (const Ask* task : kept->kind == DomainCounts::kGuard ? kept->guardians : set.members) {
+            if (!task->constraints) continue;
+            for_each_counter_of(*task, [&](const DomainCounts& counter) {
+                if (&counter == kept.get()) fresh.count(*task, presence_of(*task), kCharge);
+            });
+        }
         faults.expect(
-            kept->counts == counter.counts && kept->nominated == counter.nominated && kept->levels == counter.levels,
-            counter.across, "a count by domain differs from the tasks");
+            kept->counts == fresh.counts && kept->nominated == fresh.nominated && kept->levels == fresh.levels,
+            kept->across, "a count by domain differs from the tasks");
     }
+}
+
+void audit_domains(const State& state, const Domains& domains, Faults& faults) {
+    Counts sizes;
+    for (const Node* node : state.nodes.all()) {
+        const auto domain = domain_of(*node, domains.across);
+        if (domain && domains.nodes->matches(*node)) sizes.add(*domain, kCharge);
+    }
+    faults.expect(sizes == domains.sizes, domains.across, "its domains differ from the nodes' labels");
 }
 
 }  // namespace yk

@@ -34,7 +34,7 @@ bool could_start_whole(Placer& placer, App& app) {
     const std::vector<Members> candidates = lineups(placer.state.nodes, app);
     if (candidates.empty() || !placer.holds.all().empty() || quota_obstacle(candidates[0])) return false;
     const Packing packing(placer.state.nodes, candidates[0]);
-    return packing.is_uniform() && packing.left_over(kFree).empty() && fit_together(placer, candidates[0]);
+    return packing.is_uniform() && packing.leaves_none_over(kFree) && fit_together(placer, candidates[0]);
 }
 
 bool could_move(Placer& placer, const Ask& ask) {
@@ -62,7 +62,7 @@ bool could_swap(const Ask& task) {
 
 }  // namespace
 
-void audit_parking(Placer& placer, App& app, Faults& faults) {
+void audit_parking(Placer& placer, App& app, const Members& asks, Faults& faults) {
     Queue& leaf = *app.queue;
     const auto app_is_reached = [&](Pass pass) {
         return will_be_reached(placer, leaf, pass) && will_be_reached(placer, app, pass, leaf);
@@ -81,8 +81,8 @@ void audit_parking(Placer& placer, App& app, Faults& faults) {
     if (app.starts_whole())
         return faults.expect(!may_start || ordinary || !could_start_whole(placer, app), app.name,
                              "is parked but its gang could start");
-    for (Ask& ask : app.asks) {
-        if (ask.state != AskState::kPending) continue;
+    for (Ask* pending : asks) {
+        Ask& ask = *pending;
         faults.expect(swap || app.paused || !could_swap(ask), ask.key, "is parked but could replace a placeholder");
         if (may_start && !(in_line && &ask != (is_holder ? leaf.hold->members[0] : app.pending.first())) &&
             !(ordinary && will_be_reached(placer, ask, kOrdinaryPass, leaf)))
