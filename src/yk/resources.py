@@ -38,9 +38,7 @@ class ResourceTable(Table):
     @classmethod
     def from_base_units(cls, rows: Sequence[Mapping[str, int]]) -> "ResourceTable":
         """A row for each mapping, whose numbers are taken as they are: `{"vcore": 500}` is half a core."""
-        table = cls.__new__(cls)
-        table._names, table._values = tabulate(rows)
-        return table
+        return cls._unchecked(*tabulate(rows))
 
     @classmethod
     def _unchecked(cls, names: tuple[str, ...], values: NDArray[np.int64]) -> "ResourceTable":

@@ -53,14 +53,8 @@ class Engine:
         queue: str,
         user: str,
         groups: bytes,
-        create: QueueSettings | None,
-        tag_quota: TagQuota | None,
-        levels: tuple[str, str],
-        gang: Mapping[str, int] | None,
-        hard: bool,
-        timeout: int,
-        created: int,
-        min_members: int,
+        new_queue: tuple[QueueSettings | None, TagQuota | None] | None,
+        terms: tuple[Mapping[str, int] | None, bool, int, tuple[str, str], int, int],
         /,
     ) -> int: ...
     def record_rejection(self, now: int, name: str, queue: str, user: str, groups: bytes, reason: str, /) -> None: ...

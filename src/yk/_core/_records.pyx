@@ -173,7 +173,7 @@ cpdef check_name(name, str what, bint may_be_empty=False):
     return name
 
 
-cpdef check_number(value, str what, int64_t lowest, int64_t highest):
+def check_number(value, str what, int64_t lowest, int64_t highest):
     return whole_number(value, what, lowest, highest)
 
 

@@ -1,7 +1,7 @@
 """Admitting, pausing and removing applications."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Final, Literal, TypeAlias
 
 from yk._codec.refusals import Status, error_for
 from yk._core._records import Batch, check_name, check_number, check_submitter, pack_names
@@ -13,13 +13,15 @@ from yk.partition.base import NOW, PartitionBase
 from yk.resources import Resources
 
 MAX_GANG = 100_000
+_SOFT: Final = "Soft"
+_NO_MINIMUM = 0
 _DEFAULT_TIMEOUT_S = 900
 _DEFAULT_TIMEOUT_NS = to_ns(_DEFAULT_TIMEOUT_S, "")
-_NO_LEVELS = "", ""
 _REASON_KEPT = 4096  # characters of a rejection
 _SUBMITTERS_KEPT = 10_000
-# The last arguments of the engine's `add_application`.
-_Terms: TypeAlias = tuple[tuple[str, str], dict[str, int] | None, bool, int, int, int]
+# The placeholders' size, whether the gang is hard, its minimum, its levels, its timeout, and the creation time.
+_Terms: TypeAlias = tuple[dict[str, int] | None, bool, int, tuple[str, str], int, int]
+_DEFAULT_TERMS: _Terms = None, False, 0, ("", ""), _DEFAULT_TIMEOUT_NS, NOW
 
 
 class ApplicationCalls(PartitionBase):
@@ -32,9 +34,9 @@ class ApplicationCalls(PartitionBase):
         groups: Sequence[str] = (),
         tags: Mapping[str, str] | None = None,
         placeholder_ask: Resources | None = None,
-        gang_style: Literal["Soft", "Hard"] = "Soft",
+        gang_style: Literal["Soft", "Hard"] = _SOFT,
         placeholder_timeout_s: float = _DEFAULT_TIMEOUT_S,
-        min_members: int = 0,
+        min_members: int = _NO_MINIMUM,
         required_topology: str | None = None,
         preferred_topology: str | None = None,
         created_ns: int | None = None,
@@ -51,46 +53,48 @@ class ApplicationCalls(PartitionBase):
         """
         check_name(name, "an application's name")
         groups, tags = check_submitter(queue, user, groups, tags)
-        gang = None if placeholder_ask is None else _base_units(placeholder_ask, self._devices)
-        if not isinstance(gang_style, str) or gang_style not in ("Soft", "Hard"):
-            raise InvalidInputError("gang_style must be 'Soft' or 'Hard'")
-        minimum = check_number(min_members, "min_members", 0, MAX_GANG)
-        if minimum and gang:
-            raise InvalidInputError("a gang has either placeholder_ask or min_members, not both")
-        levels, timeout_ns = _NO_LEVELS, _DEFAULT_TIMEOUT_NS
-        if required_topology is not None or preferred_topology is not None:
-            levels = check_levels(required_topology, preferred_topology)
-        if placeholder_timeout_s is not _DEFAULT_TIMEOUT_S:  # zero asks for the default too, as in YuniKorn
-            timeout_ns = to_ns(placeholder_timeout_s, "placeholder_timeout_s") or _DEFAULT_TIMEOUT_NS
-        created = NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS)
+        terms = _DEFAULT_TERMS
+        # Most applications leave all of these alone. Only the defaults themselves are known to need no check.
+        if not (
+            placeholder_ask is None
+            and required_topology is None
+            and preferred_topology is None
+            and created_ns is None
+            and gang_style is _SOFT
+            and min_members is _NO_MINIMUM
+            and placeholder_timeout_s is _DEFAULT_TIMEOUT_S
+        ):
+            terms = (
+                *self._check_gang(placeholder_ask, gang_style, min_members),
+                check_levels(required_topology, preferred_topology),
+                # Zero asks for the default too, as in YuniKorn.
+                to_ns(placeholder_timeout_s, "placeholder_timeout_s") or _DEFAULT_TIMEOUT_NS,
+                NOW if created_ns is None else check_number(created_ns, "created_ns", 0, MAX_TIME_NS),
+            )
         if looked_up is not None:
             _check_lookup(looked_up)
         elif user and not groups and self._admission.has_resolver:
             looked_up = self._admission.look_up(user)
 
         submitter = (queue, user, looked_up, tuple(groups))
-        is_hard = gang_style == "Hard"
         with self._admission_lock:
             if not tags and (known := self._admitted.get(submitter)):
                 path, who, packed_groups = known
-                if not self._engine.add_application(
-                    self._now_ns(),
-                    name,
-                    path,
-                    who,
-                    packed_groups,
-                    None,
-                    None,
-                    levels,
-                    gang,
-                    is_hard,
-                    timeout_ns,
-                    created,
-                    minimum,
-                ):
+                if not self._engine.add_application(self._now_ns(), name, path, who, packed_groups, None, terms):
                     return path
                 del self._admitted[submitter]
-            return self._admit(name, submitter, tags, (levels, gang, is_hard, timeout_ns, created, minimum))
+            return self._admit(name, submitter, tags, terms)
+
+    def _check_gang(
+        self, placeholder_ask: Resources | None, style: object, min_members: object
+    ) -> tuple[dict[str, int] | None, bool, int]:
+        gang = None if placeholder_ask is None else _base_units(placeholder_ask, self._devices)
+        if not isinstance(style, str) or style not in ("Soft", "Hard"):
+            raise InvalidInputError("gang_style must be 'Soft' or 'Hard'")
+        minimum = check_number(min_members, "min_members", 0, MAX_GANG)
+        if minimum and gang:
+            raise InvalidInputError("a gang has either placeholder_ask or min_members, not both")
+        return gang, style == "Hard", minimum
 
     def _admit(self, name: str, submitter: tuple[Any, ...], tags: Mapping[str, str], terms: _Terms) -> str:
         queue, user, looked_up, groups = submitter
@@ -103,11 +107,11 @@ class ApplicationCalls(PartitionBase):
             # Another thread's call may fire the sweep of an empty queue just after it was chosen.
             for _ in range(2):
                 path, create, quota = placement = self._admission.place(identity, queue, tags)
-                status = engine.add_application(now, name, path, identity.user, packed_groups, create, quota, *terms)
+                status = engine.add_application(now, name, path, identity.user, packed_groups, (create, quota), terms)
                 if status != Status.UNKNOWN_QUEUE:
                     break
             if status:
-                raise self._refusal_of_job(status, terms[0], app=name, queue=path)
+                raise self._refusal_of_job(status, terms[3], app=name, queue=path)
         except ApplicationRejectedError as rejection:
             packed_groups = packed_groups or pack_names(groups, "a group's name")
             engine.record_rejection(now, name, path, user, packed_groups, _printable(str(rejection)))

@@ -31,7 +31,9 @@ class Columns:
 
     def __getitem__(self, field: str) -> Any:
         if field not in self._decoded:
-            self._decoded[field] = self._rows.column(field)
+            column = self._rows.column(field)
+            # The garbage collector walks a list at every pass, which stops all threads, but a tuple of texts only once.
+            self._decoded[field] = tuple(column) if isinstance(column, list) else column
         return self._decoded[field]
 
     def cell(self, row: int, field: str) -> Any:

@@ -166,16 +166,14 @@ class ReceivedRows(Rows[R]):
             np.array(cells, np.int64).reshape(len(values), len(names)),
         )
 
-    def _built(self) -> list[R]:
-        if self._records is None:
-            self._records = list(map(codec_for(self._kind).read, self._twins))
-        return self._records
+    def _build(self) -> list[R]:
+        return list(map(codec_for(self._kind).read, self._twins))
 
     def __len__(self) -> int:
         return len(self._twins)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_rows, (self._kind, self._built())
+        return _unpickle_rows, (self._kind, list(self))
 
 
 def _unpickle_rows(kind: type[R], built: list[R]) -> Rows[R]:

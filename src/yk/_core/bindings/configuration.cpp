@@ -133,10 +133,13 @@ void bind_configuration(py::class_<Guarded>& engine) {
     engine.def("has_application", [](Guarded& self, Time now, std::string_view name) {
         return self.run_briefly(now, [&](Engine& e) { return bool(e.state().apps.find(name)); });
     });
+    using NewQueue = std::pair<py::handle, py::handle>;
+    using Terms = std::tuple<py::handle, bool, uint32_t, Levels, Time, Time>;
     engine.def("add_application", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
-                                     std::string_view user, std::string_view groups, py::handle create,
-                                     py::handle tag_quota, const Levels& levels, py::handle gang, bool hard,
-                                     Time timeout, Time created, uint32_t min_members) {
+                                     std::string_view user, std::string_view groups,
+                                     const std::optional<NewQueue>& new_queue, const Terms& terms) {
+        const auto [create, tag_quota] = new_queue.value_or(NewQueue{Py_None, Py_None});
+        const auto& [gang, hard, min_members, levels, timeout, created] = terms;
         AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
         request.name = name;
         request.hard_gang = hard;

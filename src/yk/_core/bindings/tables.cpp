@@ -25,7 +25,9 @@ struct Handed {
     }
 
     size_t resource_count() const { return PyTuple_GET_SIZE(resources); }
+    // Fields are mostly asked for in the table's order.
     Table::Column& column(std::string_view wanted) const {
+        if (next < table->columns.size() && wanted == table->columns[next].first) return table->columns[next++].second;
         if (Table::Column* found = table->find(wanted)) return *found;
         throw py::key_error(std::string(wanted));
     }
@@ -33,6 +35,7 @@ struct Handed {
     Table* table;
     py::handle owner;
     PyObject* resources;
+    mutable size_t next = 0;
 };
 
 // Equal texts share one object: neighbours always, and others too if `repeats`, as nodes' names do.
