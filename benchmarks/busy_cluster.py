@@ -1,11 +1,12 @@
 """A full cluster with everything on at once, and the worst moments of one.
 
-Each case yields what it timed, the CPU seconds, and the target in plain placements.
+Each case yields a `Figure` for each thing that it times.
 """
 
 import heapq
 import random
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,13 @@ from yk.constraints import NODE, Apart, Match, Spread
 
 cpu = time.process_time
 EASY = "properties: {yk.backfill: easy}"
+
+
+class Figure(NamedTuple):
+    what: str
+    seconds: float  # of CPU time
+    target: int  # in units
+    unit_s: float | None = None  # without one, that of a plain placement
 
 
 def in_five_zones(node):
@@ -125,9 +133,10 @@ class Mixed:
         self.pauses, self.decisions, self.arrival = [], 0, 0.0
         return self
 
-    def run(self, until_s):
-        rate = 1.05 * self.cores / (600 * 4.5 * 12.01)
+    def run(self, until_s, at_most_s=40):
+        rate, deadline = 1.05 * self.cores / (600 * 4.5 * 12.01), cpu() + at_most_s
         while self.now < until_s:
+            assert cpu() < deadline, f"only {self.now:.0f} simulated seconds in {at_most_s} s"
             moment = min(self.arrival, self.endings[0][0])
             self.clock.advance(moment - self.now)
             self.now = moment
@@ -165,15 +174,15 @@ class MixedWithGpus(Mixed):
         submit(self.scheduler, name, queue, count, size, gang, user, "rack", **ask)
 
 
-def mixed_with_gpus(policy, nodes, simulated_s, unit_s, seed=1):
-    """Its targets are twice those of `Mixed`, which takes turns with it so that a slow spell slows both."""
-    plain, world = Mixed(policy, nodes, seed).fill(), MixedWithGpus(policy, nodes, seed).fill()
+def mixed_with_gpus(policy, nodes, simulated_s):
+    """`Mixed` takes turns with it, so that a slow spell slows both."""
+    plain, world = Mixed(policy, nodes).fill(), MixedWithGpus(policy, nodes).fill()
     for until_s in range(30, simulated_s + 1, 30):
         plain.run(until_s)
         world.run(until_s)
-    (what, seconds, _), *others = figures_of(world)
-    yield what, seconds, round(2 * plain.decision_s / unit_s)
-    yield from ((what, seconds, 2 * target) for what, seconds, target in others)
+    _, *others = figures_of(world)
+    yield Figure("a decision, in those of mixed:", world.decision_s, 2, plain.decision_s)
+    yield from others
 
 
 def mixed(policy, nodes, simulated_s):
@@ -184,10 +193,12 @@ def figures_of(world):
     nodes = world.nodes
     used = world.scheduler.queues()[0].allocated["vcore"] / world.cores
     assert used > 0.85 or nodes < 5000, f"only {used:.0%} of the cores are in use"
-    yield "a decision", world.decision_s, 50
-    yield "the longest schedule()", max(world.pauses), 40 * nodes
+    yield Figure("a decision", world.decision_s, 50)
+    yield Figure("the longest schedule()", max(world.pauses), 40 * nodes)
     wish = {"queue": "root.q7", "user": "bob", "may_preempt": True, "estimate_s": 60}
-    yield "a dry run of 64 tasks", timed(lambda: world.scheduler.dry_run({"vcore": 32}, 64, **wish))[0], 20 * nodes
+    yield Figure(
+        "a dry run of 64 tasks", timed(lambda: world.scheduler.dry_run({"vcore": 32}, 64, **wish))[0], 20 * nodes
+    )
 
 
 def preempting_gang(policy, nodes, members):
@@ -207,7 +218,7 @@ def preempting_gang(policy, nodes, members):
     clock.advance(31)
     seconds, decided = timed(scheduler.schedule)
     assert len(decided.releases) >= members
-    yield "the plan", seconds, 40 * nodes
+    yield Figure("the plan", seconds, 40 * nodes)
 
 
 def passing_job(policy, nodes, waiting, count):
@@ -236,7 +247,7 @@ def passing_job(policy, nodes, waiting, count):
         scheduler.release("small", f"k{jobs}")
         scheduler.schedule()
         jobs += 1
-    yield "a job", (cpu() - start) / jobs, 300
+    yield Figure("a job", (cpu() - start) / jobs, 300)
 
 
 def single_jobs(policy, count):
@@ -248,4 +259,4 @@ def single_jobs(policy, count):
         scheduler.add_ask(f"a{i}", "k", {"vcore": 2, "memory": "4Gi"})
         assert scheduler.schedule().allocations[0].node
         scheduler.remove_application(f"a{i - 1000}")
-    yield "a job", (cpu() - start) / count, 40
+    yield Figure("a job", (cpu() - start) / count, 40)

@@ -1,6 +1,9 @@
+"""The notes count in plain placements: the time in which one of many equal asks is placed on empty nodes."""
+
 import pytest
 from busy_cluster import mixed, mixed_with_gpus, passing_job, plain_placement, preempting_gang, single_jobs
-from harness import SCALE, STOPWATCH
+from harness import FULL_SIZE, SCALE, STOPWATCH
+from large_gangs import SITUATIONS, longest_step
 
 
 def scaled(number):
@@ -20,18 +23,28 @@ CASES = {
 }
 
 
+def time_case(stopwatch, row, case):
+    unit_s, figures = plain_placement(SCALE), []
+
+    def once():
+        figures[:] = case()
+        STOPWATCH.seconds += figures[0].seconds
+
+    stopwatch.pedantic(once, rounds=1)
+    row["Notes"] = "; ".join(
+        f"{what} {seconds / (own_s or unit_s):,.{2 if own_s else 0}f} (target {target:,})"
+        for what, seconds, target, own_s in figures
+    )
+
+
 @pytest.mark.parametrize("policy", ["yunikorn", "native"])
 @pytest.mark.parametrize("name", CASES)
 def test_busy(stopwatch, row, name, policy):
     case, *arguments = CASES[name]
-    unit, figures = plain_placement(SCALE), []
-    arguments += [unit] * (case is mixed_with_gpus)
+    time_case(stopwatch, row, lambda: case(policy, *arguments))
 
-    def once():
-        figures[:] = case(policy, *arguments)
-        STOPWATCH.seconds += figures[0][1]
 
-    stopwatch.pedantic(once, rounds=1)
-    row["Notes"] = "in plain placements: " + "; ".join(
-        f"{what} {seconds / unit:,.0f} (target {target:,})" for what, seconds, target in figures
-    )
+@pytest.mark.parametrize("members", [1000, 10_000, 100_000] if FULL_SIZE else [10_000])
+@pytest.mark.parametrize("situation", SITUATIONS)
+def test_large_gangs(stopwatch, row, situation, members):
+    time_case(stopwatch, row, lambda: longest_step(scaled(50_000), scaled(members), situation))

@@ -1,5 +1,6 @@
 """How long a scheduling thread is held up while a large cluster is read over HTTP."""
 
+import gc
 import subprocess
 import sys
 import threading
@@ -45,6 +46,7 @@ ROUTES = {
 
 @pytest.fixture(scope="module")
 def service():
+    gc.freeze()  # as the command does
     service = Service(yk.Config.default())
     service.add_nodes([f"node-{number}" for number in range(NODES)], {"vcore": 30, "memory": "120Gi"})
     for number in range(ALLOCATIONS // TASKS_PER_APPLICATION):
@@ -56,6 +58,7 @@ def service():
     service.add_application("probe", user="probe", tags={"namespace": "probe"})
     yield service
     service.close()
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="module")

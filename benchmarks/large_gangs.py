@@ -1,0 +1,73 @@
+"""The longest single step that a very large gang causes, whatever its members are like."""
+
+import numpy as np
+from busy_cluster import EASY, Figure, cluster, timed
+
+import yk
+from yk.constraints import Apart, Match, Prefer, Spread
+
+SITUATIONS = ("starts", "is held", "evicts")
+OWN = Match("job", "In", ("gang",))
+# Each combines some of: sizes that all differ, a rule, a preferred rack, shares of GPUs, a node for each member.
+KINDS = {
+    "equal": {},
+    "unequal": {"unequal": True},
+    "spread over zones": {"rule": Spread(OWN, "zone")},
+    "unequal, spread over racks": {"unequal": True, "rule": Spread(OWN, "rack")},
+    "wishing to be apart": {"rule": Prefer(Apart(OWN, "rack"))},
+    "unequal, preferring a rack": {"unequal": True, "level": "rack"},
+    "unequal, with GPUs": {"unequal": True, "gpu": 0.5},
+    "pinned": {"pinned": True},
+}
+
+
+def prepare(nodes, members, situation, unequal=False, rule=None, level=None, gpu=0, pinned=False):
+    """Zones and racks are runs of nodes in the order of their names, which is the worst for a search."""
+    rng, names = np.random.default_rng(1), sorted(f"n{i}" for i in range(nodes))
+    places = {name: {"zone": f"z{i * 5 // nodes}", "rack": f"r{i // 10}", "host": name} for i, name in enumerate(names)}
+    cores = 16 if members < nodes else 8
+    guarantee = f"resources: {{guaranteed: {{vcore: {members * cores}}}}}"
+    queues = ["{name: a}", f"{{name: b, {guarantee if situation == 'evicts' else EASY}}}"]
+    properties = "yk.topology: rack" + ", yk.devices: gpu, yk.placement: least-waste" * bool(gpu)
+    capacity = {"vcore": 64, "memory": "512Gi", "gpu": 8}
+    scheduler, clock = cluster("native", queues, nodes, capacity, properties, lambda i: places[f"n{i}"])
+    if situation != "starts":
+        scheduler.add_application("fill", queue="root.a", user="sue")
+        keys, estimates = [f"f{i}" for i in range(8 * nodes)], rng.integers(1000, 9000, 8 * nodes)
+        assert not scheduler.add_asks("fill", keys, {"vcore": 8, "gpu": 1}, node=names * 8, estimate_s=estimates)
+    scheduler.schedule()
+
+    scheduler.add_application("gang", queue="root.b", user="bob", min_members=members, preferred_topology=level)
+    sizes = [{"vcore": cores, "memory": 2**30 + i * unequal, "gpu": gpu} for i in range(members)]
+    options = {"labels": {"job": "gang"}, "constraints": yk.Constraints((rule,))} if rule else {}
+    if pinned:
+        options["node_selector"] = [{"host": names[i % nodes]} for i in rng.permutation(max(members, nodes))[:members]]
+    keys = [f"g{i}" for i in range(members)]
+    assert not scheduler.add_asks("gang", keys, sizes, may_preempt=situation == "evicts", estimate_s=20_000, **options)
+    return scheduler, clock
+
+
+def step_by_step(scheduler, clock):
+    """Returns the longest step, and how many members started and how many victims went."""
+    longest, started, evicted = 0, 0, 0
+    for _ in range(3):
+        victims, finished = [], False
+        while not finished:
+            seconds, decided = timed(lambda: scheduler.schedule(max_steps=1))
+            longest, started, finished = max(longest, seconds), started + len(decided.allocations), decided.finished
+            victims += decided.releases.column("key")
+        scheduler.confirm_many("fill", victims)
+        evicted += len(victims)
+        clock.advance(31)
+    return longest, started, evicted
+
+
+def longest_step(nodes, members, situation):
+    """The target allows what the busy cluster's do for each node and each decision."""
+    figures = []
+    for kind, traits in KINDS.items():
+        seconds, started, evicted = step_by_step(*prepare(nodes, members, situation, **traits))
+        assert (started, bool(evicted)) == (0 if situation == "is held" else members, situation == "evicts"), kind
+        figures.append(Figure(kind, seconds, 40 * nodes + 50 * (members + evicted)))
+    figures.sort(key=lambda figure: figure.seconds)
+    return figures[-1], figures[0]
