@@ -192,3 +192,52 @@ def test_one_step_tries_one_gang_that_finds_no_victims_not_all_of_them(policy):
     calls = next(count for count in range(1, 100) if scheduler.schedule(max_steps=1).finished)
     assert calls >= 20
     scheduler.audit()
+
+
+def test_members_that_require_nodes_zone_by_zone_still_spread():
+    scheduler, _ = large_cluster()
+    pins = [NAMES[zone * NODES // ZONES + i] for zone in range(ZONES) for i in range(40)]
+    submit(scheduler, UNEQUAL[:1] * len(pins), required_node=pins, **ruled(Spread(OWN, "zone")))
+    assert sorted(scheduler.schedule().allocations.column("node")) == pins
+
+
+def test_a_gang_starts_though_every_four_members_have_a_spread_of_their_own():
+    scheduler, _ = large_cluster()
+    parts = [str(i // ZONES) for i in range(MEMBERS)]
+    rules = [yk.Constraints((Spread(Match("part", "In", (part,)), "zone"),)) for part in parts]
+    submit(scheduler, UNEQUAL[:1] * MEMBERS, labels=[{"part": part} for part in parts], constraints=rules)
+    zones = [PLACES[node]["zone"] for node in nodes_of(scheduler.schedule())]
+    assert len(set(zip(parts, zones, strict=True))) == MEMBERS
+
+
+def test_members_that_take_turns_to_need_other_hardware_start():
+    scheduler, _ = large_cluster()
+    for kind in ("fpga", "gpu"):
+        scheduler.add_nodes([f"{kind}{i}" for i in range(MEMBERS // 2)], {"vcore": 8, "memory": 10**6, kind: 1})
+    sizes = [size | {"gpu" if i % 2 else "fpga": 1} for i, size in enumerate(UNEQUAL)]
+    submit(scheduler, sizes, **ruled(Apart(OWN, NODE)))
+    assert len(set(nodes_of(scheduler.schedule()))) == MEMBERS
+
+
+def test_members_with_many_wide_selectors_evict():
+    scheduler, clock = large_cluster()
+    fill(scheduler, whole=False)
+    racks = [[f"r{(i + step) % (NODES // 8)}" for step in range(40)] for i in range(100)]
+    submit(scheduler, UNEQUAL[:100], queue="root.b", may_preempt=True, node_selector=[{"rack": each} for each in racks])
+    clock.advance(31)
+    scheduler.confirm_many("fill", scheduler.schedule().releases.column("key"))
+    assert len(scheduler.schedule().allocations) == 100
+
+
+@pytest.mark.parametrize("policy", ["yunikorn", "native"])
+def test_a_gang_is_evicted_though_two_larger_ones_were_tried_in_vain_on_each_of_their_nodes(policy):
+    queues = queue("a", guaranteed=4000), queue("b", guaranteed=8), queue("c")
+    clock = yk.ManualClock()
+    scheduler = yk.Scheduler(config(*queues, root={"properties": {"yk.policy": policy}}), clock=clock, strict=True)
+    scheduler.add_nodes(NAMES[:1020], {"vcore": 8})
+    for name in ("x", "y"):
+        submit(scheduler, [{"vcore": 4}] * 1000, name, node=NAMES[:1000])
+    submit(scheduler, [{"vcore": 8}] * 20, "z", "root.c", node=NAMES[1000:1020], preemptible=False)
+    submit(scheduler, [{"vcore": 8}], queue="root.b", whole=False, may_preempt=True)
+    clock.advance(31)
+    assert Counter(scheduler.schedule().releases.column("app")) == {"z": 20}

@@ -8,26 +8,31 @@ namespace yk {
 
 namespace {
 
-// A search for one member may pass over most nodes. Later members of its shape go on from there, unless a spread over
-// many domains opens the first nodes again, or they have a wish to be apart.
+// Might it pass over the same nodes as an equal member before it? A search for a preferred node always
+// starts afresh, and so does any other once a spread has eased.
+bool starts_afresh(const Ask& member) {
+    const Shape& shape = *member.shape;
+    if (has_preferences(member))
+        return shape.minds_neighbours || std::ranges::any_of(member.rules()->preferences, &Preference::counter);
+    size_t counters = 0;
+    for_each_counter_over(shape, [&](const DomainCounts&) { ++counters; });
+    return spread_rule(shape) && counters > 1;
+}
+
+// Counts the looks at nodes in the worst case, and from the input alone, so that no cache bears on the decision.
 bool would_search_too_long(const State& state, const Members& members) {
     constexpr size_t kMostLooks = 1 << 27, kLookByWaste = 4, kLookByRules = 32;
     const size_t most = kMostLooks / std::max<size_t>(state.nodes.by_name.size(), 1);
     if (members.size() * kLookByRules <= most) return false;
     size_t passes = 0;
     for (const Members& group : group_by_shape(members)) {
-        const Ask& first = *group[0];
-        const Shape& shape = *first.shape;
+        const Shape& shape = *group[0]->shape;
         if (few_hosts(state.nodes, shape)) continue;
         passes += shape.minds_neighbours ? kLookByRules : state.policy.least_waste ? kLookByWaste : 1;
-        const auto has_many_domains = [](const auto& rule) { return rule.values && rule.values->selectors.empty(); };
-        if (std::ranges::any_of(rules_of(shape.rules), has_many_domains)) passes += kLookByRules * spread_rounds(group);
-        if (!has_preferences(first)) continue;
-        for (const Preference& preference : first.rules()->preferences) {
-            if (!has_many_domains(preference) || preference.kind == Preference::kTogether) continue;
-            const size_t domains = std::max(preference.counter->domains->sizes.size(), members.size());
-            passes += kLookByRules * group.size() * members.size() / domains;
-        }
+        if (const Rule* spread = spread_rule(shape); spread && spread->values->selectors.empty())
+            passes += kLookByRules * spread_rounds(group);
+        passes +=
+            kLookByRules / 2 * std::ranges::count_if(group, [](const Ask* member) { return starts_afresh(*member); });
     }
     return passes > most;
 }

@@ -7,78 +7,85 @@ namespace yk {
 
 namespace {
 
-// That of its first spread, else of its heaviest wish to spread or to be apart.
-const DomainCounts* counter_to_spread_by(const Ask& member) {
+// That of its first spread, else of its heaviest preference about other tasks.
+const DomainCounts* counter_to_heed(const Ask& member) {
     if (const Rule* rule = spread_rule(*member.shape)) return rule->counters[0];
     if (!has_preferences(member)) return nullptr;
-    for (const Preference& preference : member.rules()->preferences) {
-        if (preference.counter && preference.kind != Preference::kTogether) return preference.counter;
-    }
-    return nullptr;
+    const std::vector<Preference>& preferences = member.rules()->preferences;
+    const auto first = std::ranges::find_if(preferences, &Preference::counter);
+    return first == preferences.end() ? nullptr : first->counter;
+}
+
+// Members that need other resources are likely to need other nodes.
+uint64_t resources_needed(Row size) {
+    uint64_t bits = 0;
+    for (size_t r = 0; r < size.size(); ++r) bits |= uint64_t{size[r] > 0} << r % 64;
+    return bits;
 }
 
 }  // namespace
 
-NextFit::NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take)
-    : table_(table), nodes_(nodes), take_(std::move(take)) {
-    constexpr size_t kLaps = 64;
-    looks_left_ = static_cast<ptrdiff_t>(kLaps * (nodes.size() + members));
+NextFit::NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& spare_looks)
+    : table_(table), nodes_(nodes), take_(std::move(take)), spare_looks_(spare_looks) {
+    constexpr size_t kLaps = 8;
+    own_looks_ = static_cast<ptrdiff_t>(kLaps * (nodes.size() + members));
 }
 
 bool NextFit::place(Ask& member) {
     const Shape& shape = *member.shape;
+    if (!look()) return false;
     if (shape.requires_node()) {
         const NodeList required = offered_among(*few_hosts(table_, shape));
         return !required.empty() && take_(member, *required[0]);
     }
-    if (looks_left_ < 0) return false;
-    auto& [in_turn, spent] = lanes_for(member);
+    const DomainCounts* counter = counter_to_heed(member);
+    const bool keeps_together = counter && counter->kind == DomainCounts::kTogether;
+    auto& [in_turn, spent] = lanes_for(member, counter);
     const Rule* spread = spread_rule(shape);
-    const size_t spent_before = spent.size();
     const auto try_first = [&](std::list<Lane>& lanes) {
         Lane& lane = lanes.front();
-        --looks_left_;
         const bool is_open = !spread || shape.owner || (lane.domain && keeps_skew(*spread, shape, *lane.domain));
         const bool is_placed = is_open && place_in(lane, member);
         std::list<Lane>& to = is_placed ? in_turn : is_open ? spent : lanes;
-        to.splice(to.end(), lanes, lanes.begin());
+        to.splice(is_placed && keeps_together ? to.begin() : to.end(), lanes, lanes.begin());
         return is_placed;
     };
-    for (size_t left = in_turn.size(); left > 0; --left) {
-        if (try_first(in_turn)) return true;
-    }
-    for (size_t left = spent_before; left > 0; --left) {
-        if (try_first(spent)) return true;
+    for (auto [lanes, left] : {std::pair(&in_turn, in_turn.size()), std::pair(&spent, spent.size())}) {
+        for (; left > 0 && look(); --left) {
+            if (try_first(*lanes)) return true;
+        }
     }
     return false;
 }
 
 bool NextFit::place_in(Lane& lane, Ask& member) {
-    for (size_t left = lane.nodes.size(); left > 0 && --looks_left_ >= 0; --left) {
+    for (size_t left = lane.nodes.size(); left > 0 && look(); --left) {
         if (take_(member, *lane.nodes[lane.next])) return true;
         if (++lane.next == lane.nodes.size()) lane.next = 0;
     }
     return false;
 }
 
-NextFit::Lanes& NextFit::lanes_for(const Ask& member) {
+NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counter) {
+    constexpr size_t kMostSorts = 8;
     const Selector* selector = member.shape->selector;
-    const DomainCounts* counter = counter_to_spread_by(member);
-    const auto [entry, is_new] =
-        lanes_.try_emplace({selector, counter, has_preferences(member) ? member.rules() : nullptr});
+    if (has_preferences(member) && preferring_.size() < kMostSorts) preferring_.insert(member.rules());
+    const Rules* preferring = preferring_.contains(member.rules()) ? member.rules() : nullptr;
+    const auto label = counter ? std::optional<std::string_view>(counter->across) : std::nullopt;
+    const auto [entry, is_new] = lanes_.try_emplace({selector, resources_needed(member.size()), label, preferring});
     Lanes& lanes = entry->second;
     if (!is_new) return lanes;
 
     const std::optional<NodeList> few = few_hosts(table_, *member.shape);
     NodeList nodes = few ? offered_among(*few) : nodes_;
-    looks_left_ -= std::ssize(nodes) / 16;
+    look(std::ssize(nodes) / 16);
     if (selector) std::erase_if(nodes, [&](const Node* node) { return !selector->includes(*node); });
-    if (has_preferences(member)) sort_by_key(nodes, [&](const Node* node) { return penalty(member, *node); });
-    if (has_preferences(member) || counter) looks_left_ -= std::ssize(nodes);
+    if (preferring) sort_by_key(nodes, [&](const Node* node) { return penalty(member, *node); });
+    if (preferring || label) look(std::ssize(nodes));
     std::unordered_map<std::optional<std::string_view>, Lane*> by_domain;
     Lane* lane = nullptr;
     for (Node* node : nodes) {
-        const auto domain = counter ? domain_of(*node, counter->across) : std::nullopt;
+        const auto domain = label ? domain_of(*node, *label) : std::nullopt;
         if (!lane || lane->domain != domain) {
             Lane*& known = by_domain[domain];
             if (!known) known = &lanes.in_turn.emplace_back(domain);

@@ -12,34 +12,41 @@ class NextFit {
   public:
     using Take = std::function<bool(Ask&, Node&)>;
 
-    NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take);
+    // A packing may take a few looks for each node and member. Beyond those it draws on `spare_looks`, which all the
+    // tries for one job share.
+    static constexpr ptrdiff_t kSpareLooks = 1 << 23;
+    NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& spare_looks);
 
     // False if no node takes it, or if the members so far have used up the looks that are allowed.
     bool place(Ask& member);
 
   private:
-    // The nodes of one domain of a spread; without a spread, all.
+    // The nodes of one domain of the label that the members mind; without one, all.
     struct Lane {
         std::optional<std::string_view> domain;
         NodeList nodes = {};
         size_t next = 0;
     };
-    // Lanes take turns. One that has had no node for a member is spent, and is tried only after all the others.
+    // Lanes take turns, unless the members wish to be together. One that has had no node for a member is spent, and is
+    // tried only after all the others.
     struct Lanes {
         std::list<Lane> in_turn, spent;
     };
 
-    Lanes& lanes_for(const Ask& member);
+    bool look(ptrdiff_t times = 1) { return (own_looks_ -= times) >= 0 || (spare_looks_ -= times) >= 0; }
+    Lanes& lanes_for(const Ask& member, const DomainCounts* counter);
     NodeList offered_among(NodeList nodes);
     bool place_in(Lane& lane, Ask& member);
 
     const NodeTable& table_;
     const NodeList& nodes_;
     const Take take_;
-    ptrdiff_t looks_left_;
+    ptrdiff_t own_looks_;
+    ptrdiff_t& spare_looks_;
     std::vector<bool> is_offered_;  // `nodes_` by slot, once needed
-    // By the members' selector, their spread, and their rules if those have preferences.
-    std::map<std::tuple<const Selector*, const DomainCounts*, const Rules*>, Lanes> lanes_;
+    // By the members' selector, the resources that they need, their label, and their rules if those have preferences.
+    std::map<std::tuple<const Selector*, uint64_t, std::optional<std::string_view>, const Rules*>, Lanes> lanes_;
+    std::set<const Rules*> preferring_;  // the nodes are sorted for only so many
 };
 
 }  // namespace yk

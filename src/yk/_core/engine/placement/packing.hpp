@@ -94,12 +94,10 @@ class Packing {
     std::vector<Waiting> offer(const NodeList& nodes, Take take, bool needs_all) const {
         std::vector<Waiting> waiting(groups_.begin(), groups_.end());
         std::optional<NextFit> next_fit;
-        if (is_large_) next_fit.emplace(nodes_, nodes, members_, take);
+        if (is_large_) next_fit.emplace(nodes_, nodes, members_, take, spare_looks_);
         // Among neighbours, one placement can open a node that has been passed over.
         for (bool again = true; std::exchange(again, false);) {
-            std::set<const Rules*> stuck;  // in this pass, with a large job
             for (Waiting& group : waiting) {
-                if (group.empty() || stuck.contains(group[0]->shape->rules)) continue;
                 const size_t before = group.size();
                 if (next_fit) {
                     while (!group.empty() && next_fit->place(*group.front())) group = group.subspan(1);
@@ -109,9 +107,7 @@ class Packing {
                     }
                 }
                 again |= minds_neighbours_ && group.size() < before;
-                if (group.empty() || !needs_all) continue;
-                if (!is_eased_by_placements(*group[0]->shape)) return waiting;
-                if (is_large_) stuck.insert(group[0]->shape->rules);
+                if (needs_all && !group.empty() && !is_eased_by_placements(*group[0]->shape)) return waiting;
             }
         }
         return waiting;
@@ -124,6 +120,7 @@ class Packing {
     std::vector<Members> groups_;
     Amount floor_, total_;
     bool is_large_ = false;
+    mutable ptrdiff_t spare_looks_ = NextFit::kSpareLooks;
     uint32_t level_to_choose_ = 0;
 };
 

@@ -18,15 +18,21 @@ namespace {
 struct LargeGangs {
     bool allows(const Ask& task) {
         const size_t size = unit_size(task);
-        if (size > largest_allowed)
+        if (size <= VainEvictions::kSmallGang) return true;
+        if (in_vain.rule_out(*task.app)) return false;
+        if (size > largest_allowed) {
             smallest_spared = std::min(smallest_spared, size);
-        else
+        } else if (tried.empty() || tried.back() != task.app) {
+            tried.push_back(task.app);
             largest_tried = std::max(largest_tried, size);
+        }
         return size <= largest_allowed;
     }
 
+    const VainEvictions& in_vain;
     const size_t largest_allowed;
     size_t smallest_spared = SIZE_MAX, largest_tried = 0;
+    std::vector<const App*> tried = {};
 };
 
 // Victims that a job's rights allow, from inside one queue.
@@ -237,15 +243,14 @@ class Planner {
     }
 
     // Ranking every node for each of many shapes would take too long. In that case each shape uses the offers that the
-    // last one with its selector and rules has left, and the nodes are ranked again only when those run out.
+    // last of its kind has left, and the nodes are ranked again only when those run out. It gives up after millions.
     bool place_members(Transaction& transaction, const NodeList& nodes, const Queue& inside) {
-        constexpr size_t kMostOffers = 200'000, kMostKinds = 16, kMostRankings = 32;
-        const bool shares_offers = packing_.groups().size() * nodes.size() > kMostOffers;
+        constexpr size_t kFewOffers = 200'000, kMostOffers = 1 << 23, kMostKinds = 16;
+        const bool shares_offers = packing_.groups().size() * nodes.size() > kFewOffers;
         std::unordered_set<const Node*> offered;  // empty: all are
         if (nodes.size() < state_.nodes.all().size()) offered.insert(nodes.begin(), nodes.end());
         std::map<std::pair<const Selector*, const Rules*>, std::optional<Market>> markets;
-        std::optional<Market>* market = nullptr;
-        size_t rankings = 0;
+        size_t offers = 0;
         for (std::span<Ask* const> left : packing_.groups()) {
             const Shape& shape = *left[0]->shape;
             if (std::optional<NodeList> few = few_hosts(state_.nodes, shape)) {
@@ -254,14 +259,21 @@ class Planner {
                 if (!place(transaction, left, own, offered, inside).empty()) return false;
                 continue;
             }
-            if (const std::pair kind{shape.selector, shape.rules};
-                markets.size() < kMostKinds || markets.contains(kind))
-                market = &markets[kind];
-            if (shares_offers && *market) left = place(transaction, left, **market, offered, inside);
+            // Of many kinds, only those with a narrow selector are kept apart.
+            std::pair kind{shape.selector, shape.rules};
+            if (markets.size() >= kMostKinds && !markets.contains(kind))
+                kind = {shape.selector && shape.selector->size * kMostKinds <= nodes.size() ? shape.selector : nullptr,
+                        nullptr};
+            std::optional<Market>& market = markets[kind];
+            if (offers > kMostOffers) return false;
+            if (shares_offers && market) {
+                offers += market->ruled_out.turn_to(shape, market->offers);
+                left = place(transaction, left, *market, offered, inside);
+            }
             if (left.empty()) continue;
-            if (++rankings > kMostRankings && rankings * nodes.size() > kMostOffers) return false;
-            market->emplace(first_offers(*left[0], nodes), RuledOut(shape));
-            if (!place(transaction, left, **market, offered, inside).empty()) return false;
+            market.emplace(first_offers(*left[0], nodes), RuledOut(shape));
+            offers += market->offers.size() + nodes.size() / 16;
+            if (!place(transaction, left, *market, offered, inside).empty()) return false;
         }
         return true;
     }
@@ -333,28 +345,26 @@ class Planner {
     // Otherwise the offer goes back with a closer bound, or is ruled out.
     std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, const Shape& shape, Market& market,
                                                       const Queue& inside) {
-        // A large gang may be tried on each of its nodes. After so many of its tasks have been evicted in vain, the
-        // next choice that works is taken; after four times as many, large gangs are left alone.
-        constexpr size_t kSmallGang = 16, kMostInVain = 1 << 17;
         auto& [offers, ruled_out] = market;
-        const bool tries_large = evicted_in_vain_ <= 4 * kMostInVain;
-        LargeGangs large{std::max(kSmallGang, tries_large ? offer.cost.tasks : 0)};
+        LargeGangs large{in_vain_, offer.cost.tasks};
         std::optional<Clearing::Choice> choice = clear(shape, *offer.node, inside, large);
         const Cost with_large{0, 0, lowest_priority_, large.smallest_spared};
-        if (tries_large && large.smallest_spared != SIZE_MAX && (!choice || with_large < choice->cost)) {
+        if (large.smallest_spared != SIZE_MAX && (!choice || with_large < choice->cost)) {
             offer.cost = with_large;
             offers.push(offer);
         } else if (choice) {
             offer.cost = choice->cost;
             ruled_out.give_back(offers);
-            const bool settles = large.largest_tried > kSmallGang && evicted_in_vain_ > kMostInVain;
+            const bool settles = large.largest_tried && in_vain_.are_many();
             if (settles || offers.empty() || !(offer < offers.top())) return choice;
             offers.push(offer);
         } else if (is_eased_by_placements(shape) &&
                    (together_rule(shape) || !evaluate(shape, *offer.node, kNeighbours))) {
             ruled_out.add(offer);
         }
-        if (large.largest_tried > kSmallGang) evicted_in_vain_ += large.largest_tried;
+        in_vain_.note(large.largest_tried);
+        for (const App* gang : choice ? std::set<const App*>() : std::set(large.tried.begin(), large.tried.end()))
+            in_vain_.note_failure(*gang);
         return std::nullopt;
     }
 
@@ -467,7 +477,7 @@ class Planner {
     Amount largest_;  // of the tasks that may go
     int32_t lowest_priority_ = INT32_MAX;
     int quota_failures_ = 0;
-    size_t evicted_in_vain_ = 0;
+    VainEvictions in_vain_;
     std::optional<Plan> best_;
     mutable LeastCost least_cost_{prices_, rights_};
     std::vector<Offer> batch_;

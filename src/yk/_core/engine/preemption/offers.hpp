@@ -43,19 +43,31 @@ inline void prefetch_tasks(std::span<const Offer> offers) {
 // members and fills up again, so its offers wait by domain, and only those that would come first are taken up again.
 class RuledOut {
   public:
-    explicit RuledOut(const Shape& shape) : shape_(shape), easings_(easings_for(shape)) {}
+    explicit RuledOut(const Shape& shape) : shape_(&shape), easings_(easings_for(shape)) {}
 
     void add(const Offer& offer) { others_.push_back(offer); }
     // False, and nothing is added, unless a spread has no place in the node's domain.
     bool add_if_domain_is_full(const Offer& offer) {
-        const std::optional<SpreadDomain> domain = full_domain(shape_, *offer.node);
+        const std::optional<SpreadDomain> domain = full_domain(*shape_, *offer.node);
         if (domain) by_domain_[*domain].push(offer);
         return domain.has_value();
     }
 
+    // What other rules have ruled out goes back to `offers`. Returns how many those are.
+    size_t turn_to(const Shape& shape, Offers& offers) {
+        if (shape.rules == shape_->rules) return 0;
+        const size_t before = offers.size();
+        for (const Offer& offer : others_) offers.push(offer);
+        for (auto& [_, waiting] : by_domain_) {
+            for (; !waiting.empty(); waiting.pop()) offers.push(waiting.top());
+        }
+        *this = RuledOut(shape);
+        return offers.size() - before;
+    }
+
     // After a placement. Returns the nodes that need a new offer.
     NodeList ease() {
-        if (const uint64_t easings = easings_for(shape_); std::exchange(easings_, easings) == easings) return {};
+        if (const uint64_t easings = easings_for(*shape_); std::exchange(easings_, easings) == easings) return {};
         std::vector<Eased> eased;
         for (auto& entry : by_domain_) {
             if (!entry.second.empty()) eased.push_back({entry.second.top(), &entry});
@@ -72,7 +84,7 @@ class RuledOut {
             auto* const entry = eased_.top().entry;
             auto& [domain, waiting] = *entry;
             eased_.pop();
-            if (full_domain(shape_, *waiting.top().node) == domain) continue;
+            if (full_domain(*shape_, *waiting.top().node) == domain) continue;
             offers.push(waiting.top());
             waiting.pop();
             if (!waiting.empty()) eased_.push({waiting.top(), entry});
@@ -87,7 +99,7 @@ class RuledOut {
         std::pair<const SpreadDomain, Offers>* entry;
     };
 
-    const Shape& shape_;
+    const Shape* shape_;
     uint64_t easings_;
     std::map<SpreadDomain, Offers> by_domain_;
     std::priority_queue<Eased> eased_;

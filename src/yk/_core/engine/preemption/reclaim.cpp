@@ -48,6 +48,7 @@ class Reclaim {
     bool is_met() const { return node_ ? bool(evaluate(*ask_.shape, *node_, kOnOwnNode)) : fits_quotas(); }
     // The asking queue's guarantee must have room for all of a victim.
     bool helps(Ask& task) {
+        if (node_ && in_vain_.rule_out(*task.app)) return false;
         if (!share_a_resource(ask_.size(), task.size()) ||
             !(node_ ? makes_way(task, *ask_.shape, *node_, aim_) : helps_in_quotas(task)) ||
             !guarantee_.is_borrowed(task) || guarantee_.could_evict_back(task))
@@ -94,6 +95,8 @@ class Reclaim {
                     best = node;
                     victims = search_.victims();
                     most = victims.size() - 1;
+                } else {
+                    note_failure();
                 }
                 start_over();
                 return best && victims.size() <= least;
@@ -107,6 +110,18 @@ class Reclaim {
         }
         node_ = nullptr;
         return best;
+    }
+
+    void note_failure() {
+        if (search_.savepoint() <= VainEvictions::kSmallGang) return;
+        in_vain_.note(search_.savepoint());
+        std::set<const App*> gangs;
+        for (const Ask& task : node_->asks) {
+            if (task.state == AskState::kReleasing && task.app->releasing > VainEvictions::kSmallGang &&
+                task.app->min_members)
+                gangs.insert(task.app);
+        }
+        for (const App* gang : gangs) in_vain_.note_failure(*gang);
     }
 
     // Finding that out by evicting is slow where a candidate takes a large gang along.
@@ -184,6 +199,7 @@ class Reclaim {
     Moment& moment_;
     Guarantee guarantee_;
     VictimSearch search_;
+    VainEvictions in_vain_;
     const Node* node_ = nullptr;  // on which room is sought; null when it is sought in the quotas
     DeviceSet aim_;
 };

@@ -175,7 +175,9 @@ class CompactSearch {
         std::ranges::copy_if(domain.nodes, std::back_inserter(nodes),
                              [&](const Node* node) { return places.on(*node); });
         if (group.size() * nodes.size() > kMostLooks) {
-            NextFit next_fit(nodes_, nodes, group.size(), [&](Ask& member, Node& node) { return place(member, node); });
+            ptrdiff_t spare_looks = NextFit::kSpareLooks;
+            NextFit next_fit(
+                nodes_, nodes, group.size(), [&](Ask& member, Node& node) { return place(member, node); }, spare_looks);
             return std::ranges::all_of(group, [&](Ask* member) { return next_fit.place(*member); });
         }
         placer_.state.budget.spend(group.size() * nodes.size() / 16);
