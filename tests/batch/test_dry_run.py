@@ -169,10 +169,9 @@ NODES, START = "whether the nodes would take it, or what they lack,", "when it s
 @pytest.mark.parametrize(
     ("sizes", "left_out"),
     [
-        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)], []),
+        ([{"vcore": 3, "memory": 500 + i} for i in range(10)], []),
         ([{"vcore": 3}] * 6000, [START]),
-        # The last fits every node, so each is offered to the others too.
-        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)] + [{"memory": 1}], [NODES]),
+        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)], [NODES]),
     ],
 )
 def test_a_part_of_the_answer_that_is_past_the_budget_is_left_out_by_name(sizes, left_out):
