@@ -116,7 +116,11 @@ std::vector<DeviceSet> device_groups(const DeviceNeed& need, const Node& node) {
 bool has_devices(const DeviceNeed& need, const Node& node, DeviceRoom room, const DeviceSet& barred) {
     if (need.rules.empty()) {
         int64_t count = 0;
-        for (const Device& device : node.devices) count += has_share(need, device, room);
+        // Nearly every device is usable, but which are free follows no pattern that the processor could foresee.
+        for (const Device& device : node.devices) {
+            count += has_share(need, device, room);
+            if (room != &Device::free && count >= need.count) break;
+        }
         return count >= need.count &&
                (barred.none() || std::cmp_greater_equal((with_share(need, node, room) & ~barred).count(), need.count));
     }
@@ -150,6 +154,12 @@ int64_t times_devices_fit(const Shape& shape, const Node& node, int64_t most) {
 
 int64_t device_lack(const DeviceNeed& need, const Node& node) {
     const auto lack_of = [&](size_t i) { return std::max<int64_t>(int64_t{need.share} - node.devices[i].free, 0); };
+    if (need.count == 1 && need.rules.empty()) {
+        int32_t most_free = INT32_MIN;
+        for (const Device& device : node.devices)
+            most_free = std::max(most_free, has_share(need, device, nullptr) ? device.free : INT32_MIN);
+        return most_free == INT32_MIN ? need.share : std::max<int64_t>(int64_t{need.share} - most_free, 0);
+    }
     std::optional<int64_t> least;
     for_each_group(need, node, with_share(need, node, nullptr), [&](const DeviceSet& group) {
         int64_t lack = 0;

@@ -281,8 +281,9 @@ class Planner {
     Offers first_offers(const Ask& member, const NodeList& nodes) const {
         std::vector<Offer> offers;
         offers.reserve(nodes.size());
-        for (Node* node : nodes) {
-            if (const auto offer = least_offer(member, *node)) offers.push_back(*offer);
+        for (size_t i = 0; i < nodes.size(); ++i) {
+            prefetch_coming(nodes, i, member.shape->needs_devices);
+            if (const auto offer = least_offer(member, *nodes[i])) offers.push_back(*offer);
         }
         state_.budget.spend(nodes.size() / 16);
         return Offers(std::less<Offer>(), std::move(offers));
@@ -294,6 +295,7 @@ class Planner {
         const Shape& shape = *group[0]->shape;
         const bool may_ease = is_eased_by_placements(shape);
         auto& [offers, ruled_out] = market;
+        ptrdiff_t bounded = 0;
         for (auto member = group.begin(); member != group.end();) {
             ruled_out.give_back(offers);
             if (offers.empty()) return {member, group.end()};
@@ -309,8 +311,9 @@ class Planner {
                 // Many will be needed, and the processor can fetch the tasks of several nodes at once.
                 constexpr ptrdiff_t kTogether = 8;
                 batch_.assign(1, offer);
-                while (std::ssize(batch_) < std::min(kTogether, (group.end() - member) / 2) && !offers.empty() &&
-                       offers.top().bounds == 0 && offers.top().shape == &shape) {
+                const ptrdiff_t wanted = std::min(kTogether, (group.end() - member + bounded++) / 2);
+                while (std::ssize(batch_) < wanted && !offers.empty() && offers.top().bounds == 0 &&
+                       offers.top().shape == &shape) {
                     if (!(may_ease && ruled_out.add_if_domain_is_full(offers.top()))) batch_.push_back(offers.top());
                     offers.pop();
                 }

@@ -21,8 +21,13 @@ constexpr int kStep = kWholeDevice / kSteps;
 
 using Integers = int32_t __attribute__((vector_size(16)));
 
+#if defined(__x86_64__)  // GCC makes four instructions of each of the plain ones
+Lanes least_of(Lanes a, Lanes b) { return __builtin_ia32_minps(a, b); }
+Lanes most_of(Lanes a, Lanes b) { return __builtin_ia32_maxps(a, b); }
+#else
 Lanes least_of(Lanes a, Lanes b) { return a < b ? a : b; }
 Lanes most_of(Lanes a, Lanes b) { return a > b ? a : b; }
+#endif
 Lanes each(float value) { return Lanes{} + value; }
 float sum_of(Lanes lanes) { return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]); }
 

@@ -8,14 +8,6 @@ constexpr size_t kMostRankings = 1024;
 // A ranking keeps this part of the groups, and this part of what it keeps in order.
 constexpr size_t kPartKept = 8, kPartOrdered = 32, kLeastDepth = 32, kWorthTrimming = 2048, kDepthForATask = 8;
 
-// The magnitudes of the first four resources in one word, with a spare bit above each. One subtraction compares them
-// all.
-constexpr uint64_t kSpareBits = 0x8000'8000'8000'8000;
-uint64_t magnitudes(Row amounts) {
-    uint64_t word = 0;
-    for (size_t r = 0; r < kLanes; ++r) word = word << 16 | magnitude(amounts[r]);
-    return word;
-}
 // For a test that passes in no pattern. It takes no branch and makes no store that the next test would wait for.
 void for_each_passing(size_t first, size_t end, auto test, auto visit) {
     for (; first < end; first += 64) {
@@ -25,7 +17,9 @@ void for_each_passing(size_t first, size_t end, auto test, auto visit) {
     }
 }
 
-bool roughly_fits(uint64_t size, uint64_t room) { return (((room | kSpareBits) - size) & kSpareBits) == kSpareBits; }
+constexpr Rough kGone = -1;  // less than any need
+
+uint32_t bit_of(uint32_t row) { return 1u << row % kBlockSize; }
 
 }  // namespace
 
@@ -55,7 +49,7 @@ void WasteIndex::refresh() {
     valuer_.refresh();
     if (std::exchange(valued_at_, valuer_.version()) != valuer_.version()) {
         rankings_.clear();
-        std::ranges::fill(fullness_, kUnappraised);
+        std::ranges::fill(appraised_, 0);
         rooms_.resize(owners_.size() * valuer_.models());
     }
     if (owners_.size() > 2 * live_rows_ + kLeastDepth) compact();
@@ -102,7 +96,7 @@ void WasteIndex::join(Node& node) {
 void WasteIndex::drop_row(uint32_t row) {
     owners_[row] = nullptr;
     lone_nodes_[row] = nullptr;
-    rough_free_[row] = 0;
+    for (size_t r = 0; r < state_.width(); ++r) rough_free(row, r) = kGone;
     --live_rows_;
 }
 
@@ -128,14 +122,20 @@ WasteIndex::Group& WasteIndex::group_of(Node& node) {
 }
 
 uint32_t WasteIndex::append_row(Group* group, Node& node) {
+    const auto row = static_cast<uint32_t>(owners_.size());
     ++live_rows_;
     owners_.push_back(group);
     lone_nodes_.push_back(group ? nullptr : &node);
     selector_bits_.push_back(node.selector_bits);
-    rough_free_.push_back(magnitudes(room_for_one_task(node, state_.resources)));
-    fullness_.push_back(kUnappraised);
+    fullness_.emplace_back();
     rooms_.resize(rooms_.size() + valuer_.models());
-    return static_cast<uint32_t>(owners_.size() - 1);
+    if (row % kBlockSize == 0) {
+        appraised_.push_back(0);
+        rough_free_.resize(rough_free_.size() + kBlockSize * state_.width(), kGone);
+    }
+    const Amount room = room_for_one_task(node, state_.resources);
+    for (size_t r = 0; r < room.size(); ++r) rough_free(row, r) = rough(room[r]);
+    return row;
 }
 
 // Drops the rows of groups that have gone.
@@ -155,7 +155,8 @@ void WasteIndex::compact() {
     };
     close_up(owners_, 1);
     close_up(lone_nodes_, 1);
-    for (auto* column : {&selector_bits_, &rough_free_, &fullness_}) close_up(*column, 1);
+    for (auto* column : {&selector_bits_, &fullness_}) close_up(*column, 1);
+    close_up_blocks({kept.data(), count});
     close_up(rooms_, valuer_.models());
     for (uint32_t row = 0; row < count; ++row)
         (owners_[row] ? owners_[row]->row : *memberships_[lone_nodes_[row]->slot].lone_row) = row;
@@ -169,6 +170,20 @@ void WasteIndex::compact() {
         }
         ranking.seen = rows_[ranking.seen];
     }
+}
+
+void WasteIndex::close_up_blocks(std::span<const uint32_t> kept) {
+    const size_t width = state_.width(), blocks = (kept.size() + kBlockSize - 1) / kBlockSize;
+    std::vector<uint32_t> appraised(blocks);
+    for (uint32_t row = 0; row < kept.size(); ++row) {
+        appraised[row / kBlockSize] |= is_appraised(kept[row]) * bit_of(row);
+        for (size_t r = 0; r < width; ++r) rough_free(row, r) = rough_free(kept[row], r);
+    }
+    for (size_t row = kept.size(); row < blocks * kBlockSize; ++row) {
+        for (size_t r = 0; r < width; ++r) rough_free(row, r) = kGone;
+    }
+    appraised_ = std::move(appraised);
+    rough_free_.resize(blocks * kBlockSize * width);
 }
 
 WasteIndex::Ranking& WasteIndex::ranking_of(const Shape& shape) {
@@ -200,23 +215,26 @@ void WasteIndex::appraise(std::span<const uint32_t> rows) {
 
 // The rows from `first` on that have room, appraised.
 std::span<WasteIndex::Entry> WasteIndex::list_hosts(const Shape& shape, uint32_t first) {
-    const size_t width = state_.width(), end = owners_.size();
-    const uint64_t bit = selector_bit(shape), rough_size = magnitudes(shape.size);
-    if (hosts_.size() < end) hosts_.resize(end);
+    needs_.clear();
+    for (uint32_t r = 0; r < shape.size.size(); ++r) {
+        if (shape.size[r] > 0 || r == 0) needs_.push_back({r, rough(shape.size[r])});
+    }
+    if (hosts_.size() < owners_.size()) hosts_.resize(owners_.size());
     Entry* const hosts = hosts_.data();
-    const uint64_t* const rough_free = rough_free_.data();
-    const bool is_sifted = width == kLanes && bit == kAnyNodeBit;  // well enough, since `evaluate` has the last word
+    const uint64_t bit = selector_bit(shape);
     size_t count = 0;
-    for_each_passing(
-        first, end, [&](size_t row) { return roughly_fits(rough_size, rough_free[row]); },
-        [&](uint32_t row) {
-            if (is_sifted || (is_live({0, row}) && selector_bits_[row] & bit && fits(shape.size, member_of(row).free)))
-                hosts[count++].row = row;
-        });
     rows_.clear();
-    for_each_passing(
-        0, count, [&](size_t i) { return fullness_[hosts[i].row] == kUnappraised; },
-        [&](uint32_t i) { rows_.push_back(hosts[i].row); });
+    for (uint32_t start = first - first % kBlockSize; start < owners_.size(); start += kBlockSize) {
+        uint32_t roomy = fit_(&rough_free(start, 0), needs_) & (start < first ? -bit_of(first) : ~0u);
+        for (uint32_t rest = bit == kAnyNodeBit ? 0 : roomy; rest; rest &= rest - 1) {
+            if (!(selector_bits_[start + std::countr_zero(rest)] & bit)) roomy ^= rest & -rest;
+        }
+        uint32_t& appraised = appraised_[start / kBlockSize];
+        for (uint32_t rest = roomy & ~appraised; rest; rest &= rest - 1)
+            rows_.push_back(start + std::countr_zero(rest));
+        appraised |= roomy;
+        for (; roomy; roomy &= roomy - 1) hosts[count++].row = start + std::countr_zero(roomy);
+    }
     appraise(rows_);
     return {hosts, count};
 }
@@ -354,9 +372,11 @@ bool WasteIndex::is_in_place(const Node& node) {
             return valuer_.waste(rooms_.data() + row * valuer_.models(), fullness_[row], valuer_.tasks_of(size)) ==
                    valuer_.waste(size, node);
         };
-        return lone_nodes_[row] == &node && is_of_use(node) && rough_free_[row] == magnitudes(room) &&
-               !(node.selector_bits & ~selector_bits_[row]) &&
-               (fullness_[row] == kUnappraised || (is_valued_right(*floor_) && is_valued_right(room)));
+        for (size_t r = 0; r < room.size(); ++r) {
+            if (rough_free(row, r) != rough(room[r])) return false;
+        }
+        return lone_nodes_[row] == &node && is_of_use(node) && !(node.selector_bits & ~selector_bits_[row]) &&
+               (!is_appraised(row) || (is_valued_right(*floor_) && is_valued_right(room)));
     }
     if (!group || !is_of_use(node)) return !group && !is_of_use(node);
     read_key(node);

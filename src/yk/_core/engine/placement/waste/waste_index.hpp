@@ -15,7 +15,8 @@ namespace yk {
 
 class WasteIndex {
   public:
-    WasteIndex(const State& state, Valuer& valuer) : state_(state), valuer_(valuer) {}
+    WasteIndex(const State& state, Valuer& valuer)
+        : state_(state), valuer_(valuer), fit_(choose_fit_kernel(state.options.vectorised)) {}
 
     // After a change to the configuration or the columns.
     void invalidate();
@@ -56,7 +57,6 @@ class WasteIndex {
         uint32_t seen = 0;
         bool is_in_use = true;  // since the rows were last compacted
     };
-    static constexpr uint64_t kUnappraised = UINT64_MAX;
 
     bool is_of_use(const Node& node) const { return node.open() && floor_ && fits(*floor_, node.free); }
     void lower_floor(Row size);
@@ -73,6 +73,11 @@ class WasteIndex {
     void appraise(std::span<const uint32_t> rows);
     void drop_row(uint32_t row);
     void compact();
+    void close_up_blocks(std::span<const uint32_t> kept);
+    Rough& rough_free(size_t row, size_t resource) {
+        return rough_free_[(row / kBlockSize * state_.width() + resource) * kBlockSize + row % kBlockSize];
+    }
+    bool is_appraised(uint32_t row) const { return appraised_[row / kBlockSize] >> row % kBlockSize & 1; }
     bool is_live(const Entry& entry) const { return owners_[entry.row] || lone_nodes_[entry.row]; }
 
     Ranking& ranking_of(const Shape& shape);
@@ -86,6 +91,7 @@ class WasteIndex {
 
     const State& state_;
     Valuer& valuer_;
+    const FitKernel fit_;
     uint64_t valued_at_ = 0;
     std::optional<Amount> floor_;  // no size sought has been smaller, so nodes with less room are in no group
     // A job's tasks would each try the same held nodes first. So an entry is not tried again within a round, which
@@ -104,13 +110,15 @@ class WasteIndex {
     std::vector<Group*> owners_;
     std::vector<Node*> lone_nodes_;  // a row has one of these two, until it has gone
     std::vector<uint64_t> selector_bits_;
-    std::vector<uint64_t> rough_free_;  // the most that one task could get; zero once it has gone
+    std::vector<Rough> rough_free_;  // the most that one task could get, in blocks for the fit kernel
     // Most groups are too full for anything, so their fullness and rooms are appraised only when needed.
+    std::vector<uint32_t> appraised_;  // a bit for each row
     std::vector<uint64_t> fullness_;
     std::vector<Valuer::Room> rooms_;
 
     // Scratch.
     std::vector<int64_t> key_;
+    std::vector<Need> needs_;
     std::vector<Waste> sample_;
     std::vector<Entry> hosts_;
     std::vector<uint32_t> rows_, emptied_;
