@@ -128,7 +128,7 @@ $(BIOME_ENV)/bin/biome:
 
 .venv/.tools:
 	$(PYTHON) -m venv .venv
-	$(PIP) 'setuptools>=77' 'pybind11>=2.13' 'Cython>=3.0.12'
+	$(PIP) 'setuptools>=77' 'pybind11>=3' 'Cython>=3.0.12'
 	touch $@
 
 .venv/.installed: .venv/.tools pyproject.toml

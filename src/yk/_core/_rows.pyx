@@ -7,7 +7,10 @@ from yk._core._engine import records
 
 
 cdef class LazyRecords:
-    """The records of a table, built on first use as `_readers(kind)` says."""
+    """LazyRecords(kind, table)
+--
+
+The records of a table, built on first use as `_readers(kind)` says."""
 
     cdef readonly object _kind, _table
     cdef list built

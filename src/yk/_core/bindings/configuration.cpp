@@ -1,7 +1,7 @@
 // Reads the classes of yk.config.model and yk.admission into the engine's requests.
 #include <cstring>
 
-#include "guarded.hpp"
+#include "direct.hpp"
 #include "persist/checkpoint.hpp"
 
 namespace yk::bindings {
@@ -135,20 +135,21 @@ void bind_configuration(py::class_<Guarded>& engine) {
     });
     using NewQueue = std::pair<py::handle, py::handle>;
     using Terms = std::tuple<py::handle, bool, uint32_t, Levels, Time, Time>;
-    engine.def("add_application", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
-                                     std::string_view user, std::string_view groups,
-                                     const std::optional<NewQueue>& new_queue, const Terms& terms) {
-        const auto [create, tag_quota] = new_queue.value_or(NewQueue{Py_None, Py_None});
-        const auto& [gang, hard, min_members, levels, timeout, created] = terms;
-        AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
-        request.name = name;
-        request.hard_gang = hard;
-        request.placeholder_timeout = timeout;
-        request.created = created;
-        request.min_members = min_members;
-        if (!gang.is_none()) request.placeholder_ask = read_amounts(gang);
-        return static_cast<int>(self.run_briefly(now, [&](Engine& e) { return add_application(e.ledger(), request); }));
-    });
+    def_direct(engine, "add_application",
+               [](Guarded& self, Time now, std::string_view name, std::string_view queue, std::string_view user,
+                  std::string_view groups, const std::optional<NewQueue>& new_queue, const Terms& terms) {
+                   const auto [create, tag_quota] = new_queue.value_or(NewQueue{Py_None, Py_None});
+                   const auto& [gang, hard, min_members, levels, timeout, created] = terms;
+                   AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
+                   request.name = name;
+                   request.hard_gang = hard;
+                   request.placeholder_timeout = timeout;
+                   request.created = created;
+                   request.min_members = min_members;
+                   if (!gang.is_none()) request.placeholder_ask = read_amounts(gang);
+                   return static_cast<int>(
+                       self.run_briefly(now, [&](Engine& e) { return add_application(e.ledger(), request); }));
+               });
     engine.def("record_rejection", [](Guarded& self, Time now, std::string_view name, std::string_view queue,
                                       std::string_view user, std::string_view groups, std::string_view reason) {
         self.run_briefly(now,

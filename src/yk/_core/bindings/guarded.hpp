@@ -37,6 +37,11 @@ namespace yk::bindings {
 
 namespace py = pybind11;
 
+inline py::object own(PyObject* made) {
+    if (!made) throw py::error_already_set();
+    return py::reinterpret_steal<py::object>(made);
+}
+
 class WithoutGil {
   public:
     WithoutGil() : state_(PyEval_SaveThread()) {}

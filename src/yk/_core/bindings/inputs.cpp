@@ -1,4 +1,5 @@
 // Applies batches that _records.pyx has packed, row by row.
+#include "direct.hpp"
 #include "packed.hpp"
 #include "queueing/ranking.hpp"
 
@@ -12,8 +13,7 @@ using Refusals = std::vector<std::pair<size_t, int>>;
 
 // Calls apply(engine, row, texts) for each row that packing did not refuse; `skipped` has a byte for each row.
 template <size_t N, class Apply>
-Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const std::array<py::bytes, N>& packed,
-                    Apply apply) {
+Refusals apply_rows(Guarded& self, Time now, std::string_view skipped, const Packed<N>& packed, Apply apply) {
     TextColumns<N> columns(packed);
     const auto work = [&](Engine& engine) {
         const RankingBatch ranking(engine.ledger().state);
@@ -72,16 +72,17 @@ void bind_inputs(py::class_<Guarded>& engine) {
                                [&](Ledger& ledger, Node& node) { return resize_node(ledger, node, capacity[row]); });
         });
     });
-    engine.def("put_asks", [](Guarded& self, Time now, std::string_view skipped, const Packed<9>& packed,
-                              const RuleTexts& rules, Names names, std::string_view amounts, std::string_view numbers) {
-        AskColumns asks(std::move(names), amounts, numbers, skipped.size());
-        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
-            AskRequest request = asks.request(row, texts);
-            request.traits = traits_of(texts[6], texts[7], rules);
-            request.devices = texts[8];
-            return put_ask(e.ledger(), request);
-        });
-    });
+    def_direct(engine, "put_asks",
+               [](Guarded& self, Time now, std::string_view skipped, const Packed<9>& packed, const RuleTexts& rules,
+                  Names names, std::string_view amounts, std::string_view numbers) {
+                   AskColumns asks(std::move(names), amounts, numbers, skipped.size());
+                   return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+                       AskRequest request = asks.request(row, texts);
+                       request.traits = traits_of(texts[6], texts[7], rules);
+                       request.devices = texts[8];
+                       return put_ask(e.ledger(), request);
+                   });
+               });
     engine.def("put_foreign", [](Guarded& self, Time now, std::string_view skipped, const Packed<5>& packed,
                                  const RuleTexts& rules, Names names, std::string_view amounts) {
         AmountColumns sizes(std::move(names), amounts, skipped.size());
@@ -99,16 +100,18 @@ void bind_inputs(py::class_<Guarded>& engine) {
         });
     });
     // `numbers` is empty if no row failed.
-    engine.def("release", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed,
-                             std::string_view numbers) {
-        const NumberColumns flags(numbers, skipped.size(), numbers.empty() ? 0 : 1);
-        return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
-            int64_t failed = 0;
-            flags.read(row, &failed);
-            return e.with_ask(texts[0], texts[1], [&](Ledger& ledger, Ask& ask) { release(ledger, ask, failed != 0); });
+    def_direct(
+        engine, "release",
+        [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed, std::string_view numbers) {
+            const NumberColumns flags(numbers, skipped.size(), numbers.empty() ? 0 : 1);
+            return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t row, const auto& texts) {
+                int64_t failed = 0;
+                flags.read(row, &failed);
+                return e.with_ask(texts[0], texts[1],
+                                  [&](Ledger& ledger, Ask& ask) { release(ledger, ask, failed != 0); });
+            });
         });
-    });
-    engine.def("confirm", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed) {
+    def_direct(engine, "confirm", [](Guarded& self, Time now, std::string_view skipped, const Packed<2>& packed) {
         return apply_rows(self, now, skipped, packed, [&](Engine& e, size_t, const auto& texts) {
             return e.with_ask(texts[0], texts[1], &confirm);
         });
@@ -117,7 +120,7 @@ void bind_inputs(py::class_<Guarded>& engine) {
     engine.def("set_priority", by_key(&set_priority));
     engine.def("set_paused", by_name(&set_paused));
     engine.def("release_all", by_name(&release_all));
-    engine.def("remove_application", [](Guarded& self, Time now, std::string_view name) {
+    def_direct(engine, "remove_application", [](Guarded& self, Time now, std::string_view name) {
         const auto work = [&](Engine& e) { return e.with_app(name, &remove_application); };
         const std::optional<Status> status = self.run_briefly(now, [&](Engine& e) {
             const App* app = e.state().apps.find(name);

@@ -1,4 +1,5 @@
 // Hands decisions, reports and views to Python.
+#include "direct.hpp"
 #include "inspect/report.hpp"
 #include "tables.hpp"
 
@@ -42,7 +43,7 @@ auto one_table(Table (*report)(Placer&)) {
 }
 
 // Decisions stay in the engine until the last check for Ctrl-C, and then go straight into `outbox`, so none is lost.
-void schedule(Guarded& self, Time now, size_t max_steps, py::list outbox) {
+void schedule(Guarded& self, Time now, size_t max_steps, py::list& outbox) {
     bool first = true, finished = false;
     const auto slice = [&](Engine& e) {
         if (std::exchange(first, false) && e.next_deadline() != kNever) preempt_over_maximums(e.ledger());
@@ -86,7 +87,9 @@ py::tuple views(Guarded& self) {
 }  // namespace
 
 void bind_outputs(py::class_<Guarded>& engine) {
-    engine.def("schedule", &schedule);
+    def_direct(engine, "schedule", [](Guarded& self, Time now, size_t max_steps, py::list outbox) {
+        schedule(self, now, max_steps, outbox);
+    });
     engine.def("views", &views);
     engine.def("next_wakeup",
                [](Guarded& self) { return self.run_briefly(0, [](Engine& e) { return e.next_wakeup(); }); });

@@ -8,12 +8,12 @@
 namespace yk::bindings {
 
 template <size_t N>
-using Packed = std::array<py::bytes, N>;
+using Packed = std::array<std::string_view, N>;
 
 // A single text stands for every row.
 class TextColumn {
   public:
-    explicit TextColumn(const py::bytes& packed) : rest_(packed), repeats_(rest_.find(kEndOfRow) + 1 == rest_.size()) {}
+    explicit TextColumn(std::string_view packed) : rest_(packed), repeats_(rest_.find(kEndOfRow) + 1 == rest_.size()) {}
     [[gnu::always_inline]] std::string_view next() {
         return repeats_ ? rest_.substr(0, rest_.size() - 1) : take_until(rest_, kEndOfRow);
     }

@@ -8,11 +8,6 @@ namespace {
 // What a field's cells become. These are the members of `Cells` in yk/_codec/columns.py.
 enum class Cells { kText, kOptionalText, kDeviceIds, kNumber, kOptionalNumber, kFlag, kAmounts, kBounds };
 
-py::object own(PyObject* made) {
-    if (!made) throw py::error_already_set();
-    return py::reinterpret_steal<py::object>(made);
-}
-
 std::string_view view_of(PyObject* text) { return py::handle(text).cast<std::string_view>(); }
 
 // Reads the tuple of `hand_over`.
