@@ -257,6 +257,18 @@ cdef inline int64_t read_number(NumberField& field, object what, object value) e
     return field.absent if value is None and field.is_optional else field.read(value, what, field.lowest, field.highest)
 
 
+@cython.boundscheck(False)
+cdef bytes one_row(NumberFields fields, tuple values):
+    cdef Py_ssize_t position, width = fields.fields.size()
+    if len(values) != width:
+        raise ValueError("a value is needed for each field")
+    cdef bytes packed = PyBytes_FromStringAndSize(NULL, width * sizeof(int64_t))
+    cdef int64_t* cells = <int64_t*><char*>packed
+    for position in range(width):
+        cells[position] = read_number(fields.fields[position], fields.names[position], values[position])
+    return packed
+
+
 @cython.final
 @cython.freelist(4)
 cdef class Batch:
@@ -344,6 +356,8 @@ cdef class Batch:
         cdef int64_t number = 0
         cdef tuple entries
         cdef object previous
+        if self.single:
+            return one_row(fields, values)
         for value in values:
             if not is_plainly_one(value):
                 rows = self.rows
@@ -401,7 +415,7 @@ cdef class Batch:
         cdef int64_t* cells = <int64_t*>memset(<char*>packed, 0, size)
         for i in range(entries.size()):
             cells[entries[i].row * width + entries[i].column] = entries[i].amount
-        return columns, packed if column is not None else packed * self.rows
+        return columns, packed if column is not None or self.rows == 1 else packed * self.rows
 
     def skipped(self):
         """A byte for each row: not zero if packing refused it."""
@@ -468,9 +482,11 @@ cdef tuple share(object name, object value, bint is_device, dict amounts):
 
 cdef int64_t quantity(object name, object value) except -1:
     cdef int64_t number
-    if type(value) is int and 0 <= value < 1_000_000_000_000_000:
-        number = value
-        return number * 1000 if name == "vcore" else number
+    cdef int overflow
+    if type(value) is int:
+        number = PyLong_AsLongLongAndOverflow(value, &overflow)
+        if 0 <= number < 1_000_000_000_000_000:
+            return number * 1000 if name == "vcore" else number
     return parsed_quantity(name, value) if is_worth_keeping(value) else parse_quantity(name, value)
 
 

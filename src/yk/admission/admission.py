@@ -39,6 +39,7 @@ class Admission:
         self._injected_resolver = resolver
         self._resolver: GroupResolver | None = None
         self._group_cache: GroupCache | None = None
+        self.has_resolver = False
         self._choose_resolver(partition)
 
     def reload(self, partition: PartitionConfig) -> None:
@@ -49,10 +50,6 @@ class Admission:
     @property
     def inheritance(self) -> Inheritance:
         return self._placer.inheritance
-
-    @property
-    def has_resolver(self) -> bool:
-        return self._group_cache is not None
 
     def look_up(self, user: str) -> GroupLookup:
         """May block on the resolver."""
@@ -95,3 +92,4 @@ class Admission:
         if resolver is not self._resolver:
             self._resolver = resolver
             self._group_cache = None if resolver is None else GroupCache(resolver, self._now_ns)
+            self.has_resolver = resolver is not None

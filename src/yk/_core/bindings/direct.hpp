@@ -8,7 +8,11 @@ namespace yk::bindings {
 
 template <class T>
 struct Argument {
-    static T read(PyObject* given) { return py::handle(given).cast<T>(); }
+    [[gnu::always_inline]] static T read(PyObject* given) {
+        py::detail::make_caster<T> caster;
+        if (!caster.load(given, true)) throw py::type_error("an argument has the wrong type");
+        return py::detail::cast_op<T>(std::move(caster));
+    }
 };
 
 template <>

@@ -33,6 +33,7 @@ class Pool {
             if (size_ == chunks_.size() * kChunk) add_slab();
             std::construct_at(&(*this)[size_]);
             slot = size_++;
+            if (sizeof(T) > 512 && size_ < chunks_.size() * kChunk) prefetch<sizeof(T)>(&(*this)[size_]);
         }
         if (!retired_.empty() && retired_.front().next_event <= oldest_event + kSoon)
             prefetch<sizeof(T)>(&(*this)[retired_.front().slot]);

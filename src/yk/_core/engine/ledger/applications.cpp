@@ -164,6 +164,8 @@ void record_rejection(State& state, const AppRequest& request, std::string_view 
 }
 
 void remove_application(Ledger& ledger, App& app) {
+    prefetch<sizeof(App)>(&app);
+    prefetch<sizeof(Ask)>(app.asks.front());
     clear_asks(ledger, app, {Cause::kApplicationEnded});
     detach(ledger.state, app);
     ledger.state.apps.retire(app, ledger.state.events.next_id());

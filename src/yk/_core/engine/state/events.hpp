@@ -108,7 +108,7 @@ class Events {
     Table read(uint64_t first, size_t limit) const;
 
   private:
-    static constexpr size_t kAhead = 4;
+    static constexpr size_t kAhead = 12;
 
     struct Record {
         uint64_t id;
@@ -124,10 +124,8 @@ class Events {
         const MutableRow row = resources_[head_];
         resources.empty() ? clear(row) : copy(resources, row);
         if (++head_ == capacity_) head_ = 0;
-        if (head_ + kAhead < records_.size()) {
-            prefetch(&records_[head_ + kAhead]);
-            prefetch(resources_[head_ + kAhead].data());
-        }
+        prefetch(&records_[0] + std::min(head_ + kAhead, capacity_));
+        prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(row.data()) + kAhead * row.size_bytes()));
     }
     void grow();
     static Event part_of(const Record& record, unsigned part);
