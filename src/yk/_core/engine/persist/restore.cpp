@@ -167,7 +167,7 @@ struct Restorer {
 
     void restore_device_spare(Hold& hold) {
         for (size_t left = in.count(); left > 0; --left) {
-            std::vector<Device>& spare = hold.device_spare[&next_node()];
+            std::vector<Device>& spare = hold.device_spare.add(&next_node());
             spare.resize(next_device_count());
             for (Device& device : spare) {
                 in(device.column, device.free);
@@ -330,7 +330,7 @@ struct Restorer {
             in(hold->tried_at, hold->start, hold->fair_position, hold->stands_since, hold->planned_at);
             for (size_t left = in.count(); left > 0; --left) {
                 const Node& node = next_node();
-                hold->node_spare[&node] = next_spare();
+                hold->node_spare.add(&node) = next_spare();
                 node.hold_bits |= hold->bit;
             }
             const std::vector<const Quota*> quotas = bounded_quotas(*hold->app);

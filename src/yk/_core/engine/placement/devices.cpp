@@ -9,11 +9,7 @@ bool has_share(const DeviceNeed& need, const Device& device, DeviceRoom room) {
 }
 
 DeviceSet with_share(const DeviceNeed& need, const Node& node, DeviceRoom room) {
-    DeviceSet set;
-    for (size_t i = 0; i < node.devices.size(); ++i) {
-        if (has_share(need, node.devices[i], room)) set[i] = true;
-    }
-    return set;
+    return devices_where(node.devices, [&](const Device& device) { return has_share(need, device, room); });
 }
 
 // Its values of the labels that must match. False if the need's rules do not let it be used.
@@ -175,9 +171,9 @@ Amount room_for_one_task(const Node& node, const ResourceNames& resources) {
     for (const uint32_t r : resources.device_columns()) {
         int32_t whole = 0, largest = 0;
         for (const Device& device : node.devices) {
-            if (device.column != r || !device.in_service()) continue;
-            whole += device.free == kWholeDevice ? kWholeDevice : 0;
-            largest = std::max(largest, device.free);
+            const int32_t free = ((device.column == r) & device.in_service()) * device.free;
+            whole += (free == kWholeDevice) * kWholeDevice;
+            largest = std::max(largest, free);
         }
         room[r] = std::min<int64_t>(room[r], std::max(whole, largest));
     }

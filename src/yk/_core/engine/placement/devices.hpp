@@ -44,16 +44,13 @@ inline int32_t share_of(const Shape& shape, const Device& device) {
 
 // `devices` are those of the task's node, or a copy.
 inline void take_shares(const Ask& task, std::vector<Device>& devices, int sign, DeviceRoom room = &Device::free) {
-    for (size_t i = 0; i < devices.size(); ++i) {
-        if (task.devices[i]) devices[i].*room -= sign * share_of(*task.shape, devices[i]);
-    }
+    for_each_position(task.devices, devices.size(),
+                      [&](size_t i) { devices[i].*room -= sign * share_of(*task.shape, devices[i]); });
 }
 
 // Those on which a task of the shape would not have its share.
 inline DeviceSet too_full_for(const Shape& shape, const std::vector<Device>& devices) {
-    DeviceSet full;
-    for (size_t i = 0; i < devices.size(); ++i) full[i] = devices[i].free < share_of(shape, devices[i]);
-    return full;
+    return devices_where(devices, [&](const Device& device) { return device.free < share_of(shape, device); });
 }
 
 }  // namespace yk

@@ -15,7 +15,10 @@ bool Forecast::start(const Members& job) {
     // Of one shape, the places say it all.
     mixed_.assign(packing.groups().size() > 1 ? domains : 0, {std::ssize(job), total});
     spend(1 + candidates().size() * counted(packing.groups()).size() / 32);
-    for (const Node* node : candidates()) count_places(packing, *node, kCharge);
+    for (size_t i = 0; i < candidates().size(); ++i) {
+        prefetch_coming(candidates(), i, job[0]->shape->needs_devices);
+        count_places(packing, *candidates()[i], kCharge);
+    }
     roomy_.clear();
     for (size_t domain = 0; domain < domains; ++domain) {
         if (has_places(packing, domain)) roomy_.insert(domain);

@@ -174,6 +174,10 @@ bool could_ever_fit(const NodeTable& nodes, const Members& job) {
     if (!possible || (job.size() == 1 && waits_for_company(*job.front()->shape))) return false;
     if (const Shape& shape = *job.front()->shape; job.size() == 1 && !shape.minds_neighbours)
         return HostFinder(nodes).has_host(shape);
+    const auto takes_it = [&](const Node* node) {
+        return bool(evaluate(*job[0]->shape, *node, kOnceEmpty | kNeighbours));
+    };
+    if (job.size() == 1 && std::ranges::any_of(nodes.all(), takes_it)) return true;
     const Packing packing(nodes, job);
     if (!packing.might_fit(nodes.all(), kUsable)) return false;
     if (packing.is_uniform() && !packing.level_to_choose() && !job.front()->shape->needs_devices) return true;

@@ -58,8 +58,8 @@ bool idles_nodes(const Hold& hold, uint64_t gains) {
 
 DeviceSet kept_from(const Hold& hold, const Shape& shape, const Node& node) {
     if (!(node.hold_bits & hold.bit)) return {};
-    const auto spare = hold.device_spare.find(&node);
-    return spare != hold.device_spare.end() ? too_full_for(shape, spare->second) : DeviceSet();
+    const std::vector<Device>* spare = hold.device_spare.find(&node);
+    return spare ? too_full_for(shape, *spare) : DeviceSet();
 }
 
 DeviceSet kept_from(const Hold& hold, const Ask& ask, const Node& node, Time now) {
@@ -304,8 +304,8 @@ void Holds::make_plan(Hold& hold) {
     // Nodes would stand idle for as long as the quota takes, and nobody knows how long that is.
     if (!(app.is_native && lacks_quota && forecast.time() == kNever)) {
         for (const auto& [_, node, devices] : forecast.placements()) {
-            hold.node_spare.try_emplace(node, node->free);
-            if (devices.any()) hold.device_spare.try_emplace(node, node->devices);
+            hold.node_spare.add(node, node->free);
+            if (devices.any()) hold.device_spare.add(node, node->devices);
             node->hold_bits |= hold.bit;
         }
     }
@@ -314,10 +314,8 @@ void Holds::make_plan(Hold& hold) {
         subtract(hold.quota_spare.emplace_back(quota, Row(quota->maximum)).second, quota->used);
     // A guess is no ground for lending.
     for (const Ask* task : forecast.guessed()) {
-        if (const auto spare = hold.node_spare.find(task->node); spare != hold.node_spare.end())
-            subtract(spare->second, task->size());
-        if (const auto spare = hold.device_spare.find(task->node); spare != hold.device_spare.end())
-            take_shares(*task, spare->second, kCharge);
+        if (auto* spare = hold.node_spare.find(task->node)) subtract(*spare, task->size());
+        if (auto* spare = hold.device_spare.find(task->node)) take_shares(*task, *spare, kCharge);
         for (auto& [quota, spare] : hold.quota_spare) {
             if (is_charged_to(*task->app, *quota)) subtract(spare, task->size());
         }
@@ -352,10 +350,8 @@ void Holds::book(const Ask& ask, const Node& node, Sign sign) {
             after(state_.now, ask.estimate) <= hold->start)
             continue;
         if (node.hold_bits & hold->bit) {
-            if (const auto spare = hold->node_spare.find(&node); spare != hold->node_spare.end())
-                add(spare->second, ask.size(), -sign);
-            if (const auto spare = hold->device_spare.find(&node); spare != hold->device_spare.end())
-                take_shares(ask, spare->second, sign);
+            if (auto* spare = hold->node_spare.find(&node)) add(*spare, ask.size(), -sign);
+            if (auto* spare = hold->device_spare.find(&node)) take_shares(ask, *spare, sign);
         }
         for (auto& [quota, spare] : hold->quota_spare) {
             if (is_charged_to(*ask.app, *quota)) add(spare, ask.size(), -sign);

@@ -49,6 +49,11 @@ Node* least_waste(Placer& placer, bool schedulable, const Shape& shape, const No
     return scan(placer.state, schedulable, shape, filter, waste_on);
 }
 
+// `first` is what `first_with_room` finds.
+Node* best_by_policy(Placer& placer, const Shape& shape, const NodeFilter* filter, Node* first) {
+    return first && placer.state.policy.least_waste ? least_waste(placer, first->schedulable, shape, filter) : first;
+}
+
 }  // namespace
 
 // Every choice that is committed is made here. The ask keeps off the devices that holds count on, as far as it can.
@@ -80,13 +85,14 @@ bool has_room(Placer& placer, const Shape& shape) { return first_with_room(place
 
 // The node index goes first in any case, since it is the quicker to say no.
 Node* find_room(Placer& placer, const Shape& shape, const NodeFilter* filter) {
-    Node* first = first_with_room(placer, shape, filter);
-    return first && placer.state.policy.least_waste ? least_waste(placer, first->schedulable, shape, filter) : first;
+    return best_by_policy(placer, shape, filter, first_with_room(placer, shape, filter));
 }
 
 // The policy's own choice stands unless the ask prefers another.
-static Node* choose_node(Placer& placer, const Ask& ask, const NodeFilter* filter = nullptr) {
-    Node* first = find_room(placer, *ask.shape, filter);
+static Node* choose_node(Placer& placer, const Ask& ask, const NodeFilter* filter = nullptr,
+                         Node* with_room = nullptr) {
+    Node* first =
+        with_room ? best_by_policy(placer, *ask.shape, filter, with_room) : find_room(placer, *ask.shape, filter);
     if (!has_preferences(ask) || !first || !first->schedulable || penalty(ask, *first) == 0) return first;
     Node* preferred = find_preferred(placer, ask, filter);
     if (!placer.state.policy.least_waste) return preferred;
@@ -115,7 +121,8 @@ Found find_node(Placer& placer, Ask& ask) {
         NodeFilter filter = [&](const Node& node) { return heeded.can_lend(ask, node); };
         filter.layers = heeded.layers;
         filter.identity = {heeded.is_told_by_bits() ? placer.state.wakes.gains : 0, heeded.bits};
-        return is_chosen && filter(*first) ? first : choose_node(placer, ask, &filter);
+        if (!filter(*first)) return choose_node(placer, ask, &filter);
+        return is_chosen ? first : choose_node(placer, ask, &filter, first);
     };
     const Holds::Heeded all = holds.of_others_or_binding(ask);
     if (Node* node = keeping_off(all)) return {node};

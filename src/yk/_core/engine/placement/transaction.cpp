@@ -28,7 +28,11 @@ void Transaction::roll_back(size_t savepoint) {
         if (steps_.size() > savepoint + kAhead) {
             prefetch<sizeof(Ask)>(steps_.end()[-kAhead].ask);
             prefetch<3 * kCacheLine>(steps_.end()[-kAhead].node);
-            if (const Node* node = steps_.end()[-kAhead / 2].node) prefetch(node->free.data());
+            if (const Step& coming = steps_.end()[-kAhead / 2]; coming.node) {
+                prefetch(coming.node->free.data());
+                prefetch<2 * kCacheLine>(coming.node->devices.data());
+                prefetch<2 * kCacheLine>(coming.ask->shape);
+            }
         }
         if (const Step& step = steps_.back(); step.ask) {
             book(step, -step.sign, step.before);

@@ -319,7 +319,10 @@ class Planner {
                 }
                 if (batch_.size() > 1) prefetch_tasks(batch_);
                 for (Offer& each : batch_) {
-                    if (++each.bounds, bound_by_tasks(each, shape, inside)) offers.push(each);
+                    if (!bound_by_tasks(each, shape, inside)) continue;
+                    each.is_contested = each.is_contested || is_held(*group[0], *each.node);
+                    ++each.bounds;
+                    offers.push(each);
                 }
                 continue;
             }
@@ -400,12 +403,16 @@ class Planner {
         if (!evaluate(*member.shape, node, kOnceEmpty) || is_kept_for_another(member, node)) return std::nullopt;
         const Amount lack = lack_on(*member.shape, node);
         const size_t fewest = fewest_victims(lack, largest_);
-        const bool is_held = (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
+        if (fewest == SIZE_MAX) return std::nullopt;
         // Only a guarantee is stronger than a hold. Any other job gets a held node only in the place of its victims.
-        const bool has_victims = fewest || cleared_.contains(&node) || (is_held && !fits_quotas());
-        if (fewest == SIZE_MAX || (is_held && !has_victims && !rights_.has_guarantee())) return std::nullopt;
+        if (!fewest && !rights_.has_guarantee() && is_held(member, node) && !cleared_.contains(&node) && fits_quotas())
+            return std::nullopt;
         const Cost cost = fewest ? Cost{0, 0, lowest_priority_, fewest, prices_.work(lack, node.latest_start)} : Cost{};
-        return Offer{cost, is_held || node.releasing, &node, member.shape};
+        return Offer{cost, node.releasing || (!fewest && is_held(member, node)), &node, member.shape};
+    }
+
+    bool is_held(const Ask& member, const Node& node) const {
+        return (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
     }
 
     bool is_kept_for_another(const Ask& member, const Node& node) const {

@@ -17,7 +17,7 @@ struct Offer {
     }
 
     Cost cost;
-    bool is_contested;
+    bool is_contested;  // where victims are needed, holds count from the first closer look
     Node* node;
     const Shape* shape;  // for which it was made
     double score = node->score;
@@ -25,17 +25,6 @@ struct Offer {
     int bounds = 0;  // how many closer looks the cost has had
 };
 using Offers = std::priority_queue<Offer>;
-
-// For a pass over many nodes, of which this is the i-th.
-inline void prefetch_coming(const NodeList& nodes, size_t i, bool with_devices) {
-    constexpr size_t kAhead = 8;
-    if (i + 2 * kAhead >= nodes.size()) return;
-    prefetch<sizeof(Node)>(nodes[i + 2 * kAhead]);
-    const Node& node = *nodes[i + kAhead];
-    prefetch(node.free.data());
-    prefetch(node.usable.data());
-    if (with_devices) prefetch<2 * kCacheLine>(node.devices.data());
-}
 
 // Walks the nodes' lists of tasks side by side, so that their cache misses overlap.
 inline void prefetch_tasks(std::span<const Offer> offers) {

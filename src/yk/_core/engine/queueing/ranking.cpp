@@ -191,10 +191,7 @@ void refresh_past_use(State& state) {
         rebuild_orders(state);
     }
     if (table.ticked_at != kLongAgo && state.now / table.tick == table.ticked_at / table.tick) return;
-    take_averages(state);
-    for (auto& [owner, use] : table.by_owner) {
-        if (!owner.second.empty()) restand(state, use);
-    }
+    take_averages(state, &restand);
     state.queues.shares_stale = true;
 }
 

@@ -164,7 +164,7 @@ PastUse* find_or_add_use(State& state, const PastUseRequest& request) {
 }
 
 // What nobody points at is forgotten once less than a millionth of it is left.
-void take_averages(State& state) {
+void take_averages(State& state, void (*after_user)(State&, PastUse&)) {
     constexpr Time kHalfLivesKept = 20;
     state.past_use.ticked_at = state.now;
     auto& uses = state.past_use.by_owner;
@@ -179,6 +179,7 @@ void take_averages(State& state) {
         }
         use.fade(state.now, use.average);
         for (double& amount : use.average) amount = use.half_life ? amount / use.horizon_s() : 0;
+        if (!own->first.second.empty()) after_user(state, use);
     }
 }
 

@@ -29,7 +29,8 @@ void track_use(State& state, App& app);
 void untrack_use(State& state, App& app);
 // Null if the settings there keep none. The queue need not exist yet.
 PastUse* find_or_add_use(State& state, const PastUseRequest& request);
-void take_averages(State& state);
+// In one pass, since users are many and each is a cache miss.
+void take_averages(State& state, void (*after_user)(State&, PastUse&));
 bool has_spent_its_budget(const State& state, const Queue& queue);
 
 // A queue that is out of budget gets some back as time passes.

@@ -1,7 +1,9 @@
 // Devices: a resource such as GPUs, where it matters which one a task has. A task takes whole ones, or a share of one.
 #pragma once
 
+#include <bit>
 #include <bitset>
+#include <span>
 
 #include "base/filter.hpp"
 
@@ -14,6 +16,17 @@ inline constexpr size_t kMaxDevices = 128;     // on a node, of all resources to
 using DeviceSet = std::bitset<kMaxDevices>;
 inline const DeviceSet kAnyDevice = ~DeviceSet();
 
+// The positions below `count`, in order. A test of each position would be mispredicted.
+[[gnu::always_inline]] inline void for_each_position(DeviceSet set, size_t count, auto visit) {
+    for (size_t first = 0; first < count; first += 64, set >>= 64) {
+        for (uint64_t rest = (set & DeviceSet(UINT64_MAX)).to_ullong(); rest; rest &= rest - 1) {
+            const size_t position = first + std::countr_zero(rest);
+            if (position >= count) return;
+            visit(position);
+        }
+    }
+}
+
 struct Device {
     bool operator==(const Device&) const = default;
     bool in_service() const { return healthy & present; }
@@ -23,6 +36,14 @@ struct Device {
     bool healthy = true;
     bool present = true;  // else the node has shrunk, and this is listed for the sake of its tasks
 };
+
+// Without a branch on the test.
+inline DeviceSet devices_where(std::span<const Device> devices, auto test) {
+    static_assert(kMaxDevices == 128);
+    uint64_t words[2] = {};
+    for (size_t i = 0; i < devices.size(); ++i) words[i / 64] |= uint64_t{test(devices[i])} << i % 64;
+    return DeviceSet(words[1]) << 64 | DeviceSet(words[0]);
+}
 
 // Which room of a device counts. Null: all of it, as on an empty node.
 using DeviceRoom = int32_t Device::*;

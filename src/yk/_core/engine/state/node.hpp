@@ -56,9 +56,7 @@ struct Node {
 
     template <class Visit>
     void for_each_device(const DeviceSet& set, Visit visit) const {
-        for (size_t i = 0; i < devices.size(); ++i) {
-            if (set[i]) visit(i, devices[i]);
-        }
+        for_each_position(set, devices.size(), [&](size_t i) { visit(i, devices[i]); });
     }
 
     Rank rank = 0;               // score, then name; set by the index
@@ -86,6 +84,17 @@ struct Node {
     uint64_t claims_disturbed = 0;      // the version of the wake log at its last change with a claim on it
     uint64_t last_change = 0;           // in the log of PlacesCache
 };
+
+// For a pass over many nodes, of which this is the i-th.
+inline void prefetch_coming(std::span<const Node* const> nodes, size_t i, bool with_devices) {
+    constexpr size_t kAhead = 8;
+    if (i + 2 * kAhead >= nodes.size()) return;
+    prefetch<5 * kCacheLine>(nodes[i + 2 * kAhead]);
+    const Node& node = *nodes[i + kAhead];
+    prefetch(node.free.data());
+    prefetch(node.usable.data());
+    if (with_devices) prefetch<2 * kCacheLine>(node.devices.data());
+}
 
 struct Placement {
     Ask* ask;

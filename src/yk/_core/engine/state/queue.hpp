@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "base/pointer_map.hpp"
 #include "state/node.hpp"
 #include "state/past_use.hpp"
 
@@ -24,9 +25,7 @@ struct Hold {
     bool keeps_anything() const { return !node_spare.empty() || !quota_spare.empty(); }
     // Null if it does not count on the node.
     const Amount* spare_on(const Node* node) const {
-        if (!node || !(node->hold_bits & bit)) return nullptr;
-        const auto spare = node_spare.find(node);
-        return spare == node_spare.end() ? nullptr : &spare->second;
+        return node && node->hold_bits & bit ? node_spare.find(node) : nullptr;
     }
     bool can_spare(Row size, const Node* node) const {
         const Amount* spare = spare_on(node);
@@ -51,8 +50,8 @@ struct Hold {
     Time stands_since = kNever;  // a standing plan outlasts gains: see placement/holds.hpp
     Time start = kLongAgo;       // kLongAgo: unknown, so it might be any moment
     // What will be left over at the start, on the nodes and in the quotas that it needs.
-    std::unordered_map<const Node*, Amount> node_spare;
-    std::unordered_map<const Node*, std::vector<Device>> device_spare;
+    PointerMap<Node, Amount> node_spare;
+    PointerMap<Node, std::vector<Device>> device_spare;
     std::vector<std::pair<const Quota*, Amount>> quota_spare;
 };
 

@@ -324,6 +324,8 @@ Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const N
     Waste least = kDoesNotFit;
     const uint64_t domain_bits = shape.rules ? open_domain_bits(shape) : kAnyNodeBit;
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
+        constexpr ptrdiff_t kAhead = 3;
+        if (ranking.front.rend() - entry > kAhead) prefetch<3 * kCacheLine>(lone_nodes_[entry[kAhead].row]);
         if (entry->refused_in == round_ || !(selector_bits_[entry->row] & domain_bits) || !is_live(*entry)) continue;
         bool passes_filter = false;
         const auto settles = [&](Node* node) {
