@@ -48,7 +48,8 @@ class Advisor {
     std::optional<Placements> find_places(const Members& job);
     void suppose_first_in_line(Transaction& transaction, const Members& job);
     void check_nodes(Transaction& transaction, const Members& job);
-    void check_holds(Transaction& transaction, const Members& job, const Hold* reported);
+    std::optional<Placements> check_holds(Transaction& transaction, const Members& job, const Hold* reported,
+                                          std::optional<Placements> places);
     void count_refusals(const Ask& ask, size_t left_over);
 
     // explain_topology.cpp
@@ -72,6 +73,7 @@ class Advisor {
     bool could_profit(const Ask& rival) const;
 
     Placer& placer_;
+    ptrdiff_t steps_spent_ = 0;  // by the parts so far, less what the members have earned
     const State& state_;
     found::Assessment found_;
     bool blocked_ = false, beyond_preemption_ = false;

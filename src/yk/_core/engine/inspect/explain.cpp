@@ -32,19 +32,23 @@ Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
     placer.holds.plan();
 }
 
-// Scheduling waits for a question, so each part of the answer gets only so many steps. A step is about a microsecond.
+// Scheduling waits for a question, so each part of the answer gets only so many steps, and so do all of them together.
+// A step is one or two microseconds.
 void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work) {
-    constexpr size_t kStepsPerMember = 4;
-    const size_t steps = part == found::LeftOut::kNodes ? 30'000 : 20'000;
+    constexpr ptrdiff_t kStepsPerMember = 4, kForAllParts = 35'000;
+    const ptrdiff_t for_members = kStepsPerMember * static_cast<ptrdiff_t>(members);
+    steps_spent_ -= for_members;
+    const ptrdiff_t steps =
+        std::min((part == found::LeftOut::kNodes ? 30'000 : 20'000) + for_members, kForAllParts - steps_spent_);
     Transaction transaction;
-    transaction.set(placer_.state.budget,
-                    {.steps = static_cast<ptrdiff_t>(steps + kStepsPerMember * members), .is_strict = true});
+    transaction.set(placer_.state.budget, {.steps = steps, .is_strict = true});
     try {
         work();
     } catch (const Budget::Exceeded&) {
         note(found::LeftOut{part});
         if (part == found::LeftOut::kNodes) blocked_ = opens_everything_ = true;
     }
+    steps_spent_ += steps - std::max<ptrdiff_t>(placer_.state.budget.steps, 0);
 }
 
 found::Assessment Advisor::explain(Ask& ask) {

@@ -79,7 +79,11 @@ void count_lack(found::NoNode& count, const Shape& shape, Node& node, Fit fit) {
 }  // namespace
 
 std::optional<Placements> Advisor::find_places(const Members& job) {
-    if (job.size() > 1) return fit_together(placer_, job);
+    if (job.size() > 1) {
+        // A search counts a step for each member. Among neighbours that takes three times as long.
+        placer_.state.budget.spend(any_minds_neighbours(job) ? 2 * job.size() : 0);
+        return fit_together(placer_, job);
+    }
     Ask& ask = *job.front();
     Node* node = ask.requires_node() ? usable_required_node(state_, *ask.shape)
                  : ask.reservation   ? ask.reservation->node
@@ -126,10 +130,8 @@ void Advisor::check_nodes(Transaction& transaction, const Members& job) {
         block_all(found::Behind{Task::of(*own_hold->members[0])});
     }
     auto places = find_places(job);
-    if (!places || !is_zero(cluster_lack)) {
-        check_holds(transaction, job, behind ? own_hold : nullptr);
-        places = find_places(job);
-    }
+    if (!places || !is_zero(cluster_lack))
+        places = check_holds(transaction, job, behind ? own_hold : nullptr, std::move(places));
     // Its own placeholder is neither company nor in its way.
     if (swaps(first)) transaction.uncount(**first.group->replaceable.begin());
 
@@ -148,13 +150,16 @@ void Advisor::check_nodes(Transaction& transaction, const Members& job) {
     }
 }
 
-// Leaves in force only the holds that the job would fit beside. If it lacks room even without any, a hold could count
-// on new room as well, so every one that binds the job and competes with it is in its way.
-void Advisor::check_holds(Transaction& transaction, const Members& job, const Hold* reported) {
+// Leaves in force only the holds that the job would fit beside, and returns its places then. `places` are those beside
+// all. If it lacks room even without any, a hold could count on new room as well, so every one that binds the job and
+// competes with it is in its way.
+std::optional<Placements> Advisor::check_holds(Transaction& transaction, const Members& job, const Hold* reported,
+                                               std::optional<Placements> places) {
     Holds& holds = placer_.holds;
     const std::vector<Hold*> heeded = holds.all();
+    if (heeded.empty()) return places;
     holds.heed_only(transaction, {});
-    const bool lacks_room = !heeded.empty() && !find_places(job);
+    const bool lacks_room = !(places = find_places(job));
     for (Hold* hold : heeded) {
         if (hold == reported || !is_in_force(*hold, state_.now) || !is_bound(job, *hold, state_.now) ||
             !share_a_resource(total_size(job), total_size(hold->members)))
@@ -165,13 +170,17 @@ void Advisor::check_holds(Transaction& transaction, const Members& job, const Ho
         std::vector<Hold*> with_it = holds.all();
         with_it.push_back(hold);
         holds.heed_only(transaction, with_it);
-        if (find_places(job)) continue;
+        if (auto beside_it = lacks_room ? std::nullopt : find_places(job)) {
+            places = std::move(beside_it);
+            continue;
+        }
         transaction.roll_back(savepoint);
         in_the_way_.push_back(hold);
         block_all(found::HoldInTheWay{Task::of(*hold->members[0]),
                                       hold->start == kLongAgo ? std::nullopt : std::optional(hold->start),
                                       hold->app->queue->backfills()});
     }
+    return places;
 }
 
 // Each node counts once. Rules come first, since room is of no use on a node that they forbid.
@@ -179,8 +188,9 @@ void Advisor::count_refusals(const Ask& ask, size_t left_over) {
     const Shape& shape = *ask.shape;
     found::NoNode count{left_over, shape.required_node, bool(state_.nodes.find(shape.required_node)),
                         found::Cells(state_.width())};
+    placer_.state.budget.spend(state_.nodes.all().size() / (shape.minds_neighbours ? 8 : 32));
     for (Node* node : state_.nodes.all()) {
-        ++count.total;
+        prefetch_coming_labels(state_.nodes.all(), count.total++);
         if (!evaluate(shape, *node, kNeighbours)) {
             const bool is_meant = !shape.requires_node() || shape.required_node == node->name;
             if (const auto rule = is_meant ? refusing_filter(ask, *node) : ""; !rule.empty())

@@ -84,7 +84,8 @@ NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counte
     if (preferring || label) look(std::ssize(nodes));
     std::unordered_map<std::optional<std::string_view>, Lane*> by_domain;
     Lane* lane = nullptr;
-    for (Node* node : nodes) {
+    for (size_t i = 0; Node* node : nodes) {
+        if (label) prefetch_coming_labels(nodes, i++);
         const auto domain = label ? domain_of(*node, *label) : std::nullopt;
         if (!lane || lane->domain != domain) {
             Lane*& known = by_domain[domain];

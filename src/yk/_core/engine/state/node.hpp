@@ -96,6 +96,13 @@ inline void prefetch_coming(std::span<const Node* const> nodes, size_t i, bool w
     if (with_devices) prefetch<2 * kCacheLine>(node.devices.data());
 }
 
+// For such a pass that reads their labels.
+inline void prefetch_coming_labels(std::span<const Node* const> nodes, size_t i) {
+    prefetch_coming(nodes, i, false);
+    if (constexpr size_t kAhead = 6; i + kAhead < nodes.size())
+        prefetch<2 * kCacheLine>(nodes[i + kAhead]->labels.data());
+}
+
 struct Placement {
     Ask* ask;
     Node* node;
