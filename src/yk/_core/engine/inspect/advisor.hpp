@@ -73,7 +73,7 @@ class Advisor {
     bool could_profit(const Ask& rival) const;
 
     Placer& placer_;
-    ptrdiff_t steps_spent_ = 0;  // by the parts so far, less what the members have earned
+    ptrdiff_t steps_spent_ = 0;  // by the parts of the answer so far
     const State& state_;
     found::Assessment found_;
     bool blocked_ = false, beyond_preemption_ = false;

@@ -32,14 +32,14 @@ Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
     placer.holds.plan();
 }
 
-// Scheduling waits for a question, so each part of the answer gets only so many steps, and so do all of them together.
+// Scheduling waits for a question, so each part of the answer gets only so many steps, and fewer after a costly part.
 // A step is one or two microseconds.
 void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work) {
-    constexpr ptrdiff_t kStepsPerMember = 4, kForAllParts = 35'000;
+    constexpr ptrdiff_t kStepsPerMember = 4, kForAllParts = 35'000, kLeast = 8'000;
     const ptrdiff_t for_members = kStepsPerMember * static_cast<ptrdiff_t>(members);
-    steps_spent_ -= for_members;
-    const ptrdiff_t steps =
-        std::min((part == found::LeftOut::kNodes ? 30'000 : 20'000) + for_members, kForAllParts - steps_spent_);
+    const ptrdiff_t steps = part == found::LeftOut::kNodes
+                                ? 30'000 + for_members
+                                : std::clamp<ptrdiff_t>(kForAllParts - steps_spent_, kLeast, 20'000);
     Transaction transaction;
     transaction.set(placer_.state.budget, {.steps = steps, .is_strict = true});
     try {

@@ -80,8 +80,8 @@ void count_lack(found::NoNode& count, const Shape& shape, Node& node, Fit fit) {
 
 std::optional<Placements> Advisor::find_places(const Members& job) {
     if (job.size() > 1) {
-        // A search counts a step for each member. Among neighbours that takes three times as long.
-        placer_.state.budget.spend(any_minds_neighbours(job) ? 2 * job.size() : 0);
+        // A search counts a step for each member. Among neighbours that takes twice as long.
+        placer_.state.budget.spend(any_minds_neighbours(job) ? job.size() : 0);
         return fit_together(placer_, job);
     }
     Ask& ask = *job.front();

@@ -138,14 +138,18 @@ class Planner {
             is_any_quota_held_ |=
                 std::ranges::any_of(job_, [&](const Ask* member) { return overdraws_spare_quota(*hold, *member); });
         Transaction leaving(minds_);
-        for (const Node* node : state_.nodes.all()) leaving.vacate_leaving(*node);
+        const NodeList& nodes = state_.nodes.all();
+        for (size_t i = 0; i < nodes.size(); ++i) {
+            prefetch_coming(nodes, i, false);
+            leaving.vacate_leaving(*nodes[i]);
+        }
 
-        if (!app_.topology) return plan_among(state_.nodes.all());
+        if (!app_.topology) return plan_among(nodes);
         std::optional<Plan> plan =
             plan_by_domain(state_, *app_.topology,
                            {prices_, [&](const Domain& domain) { return least_cost(domain); },
-                            [&](const NodeList& nodes) { return plan_among(nodes); },
-                            [&](const NodeList& nodes) { return count_homeless(nodes, packing_.groups()[0], kFree); }});
+                            [&](const NodeList& some) { return plan_among(some); },
+                            [&](const NodeList& some) { return count_homeless(some, packing_.groups()[0], kFree); }});
         if (plan) put_in_rank_order(state_.nodes, plan->placements);
         return plan;
     }
@@ -238,7 +242,7 @@ class Planner {
         if (!has_quota) return;
         Plan plan = transaction.plan();
         transaction.roll_back(0);
-        if (!spare_needless_victims(plan, prices_, total_)) return;
+        if (!spare_needless_victims(plan, prices_, total_, state_.budget)) return;
         if (!best_ || prices_.of(plan.victims) < prices_.of(best_->victims)) best_ = std::move(plan);
     }
 
@@ -271,7 +275,11 @@ class Planner {
                 left = place(transaction, left, *market, offered, inside);
             }
             if (left.empty()) continue;
-            market.emplace(first_offers(*left[0], nodes), RuledOut(shape));
+            // No fellow's placement will open a domain to a lone ask.
+            const bool is_hemmed_in = job_.size() == 1 && spread_rule(shape);
+            market.emplace(is_hemmed_in ? first_offers(*left[0], within_reach_of_spread(shape, nodes))
+                                        : first_offers(*left[0], nodes),
+                           RuledOut(shape));
             offers += market->offers.size() + nodes.size() / 16;
             if (!place(transaction, left, *market, offered, inside).empty()) return false;
         }
@@ -319,10 +327,7 @@ class Planner {
                 }
                 if (batch_.size() > 1) prefetch_tasks(batch_);
                 for (Offer& each : batch_) {
-                    if (!bound_by_tasks(each, shape, inside)) continue;
-                    each.is_contested = each.is_contested || is_held(*group[0], *each.node);
-                    ++each.bounds;
-                    offers.push(each);
+                    if (++each.bounds, bound_by_tasks(each, shape, inside)) offers.push(each);
                 }
                 continue;
             }
@@ -403,16 +408,12 @@ class Planner {
         if (!evaluate(*member.shape, node, kOnceEmpty) || is_kept_for_another(member, node)) return std::nullopt;
         const Amount lack = lack_on(*member.shape, node);
         const size_t fewest = fewest_victims(lack, largest_);
-        if (fewest == SIZE_MAX) return std::nullopt;
+        const bool is_held = (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
         // Only a guarantee is stronger than a hold. Any other job gets a held node only in the place of its victims.
-        if (!fewest && !rights_.has_guarantee() && is_held(member, node) && !cleared_.contains(&node) && fits_quotas())
-            return std::nullopt;
+        const bool has_victims = fewest || cleared_.contains(&node) || (is_held && !fits_quotas());
+        if (fewest == SIZE_MAX || (is_held && !has_victims && !rights_.has_guarantee())) return std::nullopt;
         const Cost cost = fewest ? Cost{0, 0, lowest_priority_, fewest, prices_.work(lack, node.latest_start)} : Cost{};
-        return Offer{cost, node.releasing || (!fewest && is_held(member, node)), &node, member.shape};
-    }
-
-    bool is_held(const Ask& member, const Node& node) const {
-        return (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
+        return Offer{cost, is_held || node.releasing, &node, member.shape};
     }
 
     bool is_kept_for_another(const Ask& member, const Node& node) const {

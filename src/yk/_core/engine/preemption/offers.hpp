@@ -17,7 +17,7 @@ struct Offer {
     }
 
     Cost cost;
-    bool is_contested;  // where victims are needed, holds count from the first closer look
+    bool is_contested;
     Node* node;
     const Shape* shape;  // for which it was made
     double score = node->score;

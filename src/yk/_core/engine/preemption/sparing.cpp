@@ -7,7 +7,7 @@
 
 namespace yk {
 
-bool spare_needless_victims(Plan& plan, const Prices& prices, Row total) {
+bool spare_needless_victims(Plan& plan, const Prices& prices, Row total, Budget& budget) {
     const App& app = *plan.placements.front().ask->app;
     std::unordered_set<const DomainCounts*> heeded;
     for (const Placement& placement : plan.placements)
@@ -29,17 +29,27 @@ bool spare_needless_victims(Plan& plan, const Prices& prices, Row total) {
         const auto [first, last] = by_node.equal_range(spared->node);
         return std::any_of(first, last, [&](const auto& entry) {
             const Placement& placement = *entry.second;
-            return is_overdrawn(*placement.ask, *placement.node) ||
-                   (is_heeded(spared) && !is_eased_by_placements(*placement.ask->shape) &&
-                    !fit_in_turn({placement}, kNeighbours));
+            if (is_overdrawn(*placement.ask, *placement.node)) return true;
+            if (!is_heeded(spared)) return false;
+            Transaction without_member;
+            without_member.uncount(*placement.ask);
+            return is_kept_apart(*placement.ask->shape, *placement.node);
         });
     };
     // A test of all the rules takes as long as the job is large, so it comes last, and only for tasks that they count.
-    const auto rules_hold = [&] { return heeded.empty() || fit_in_turn(plan.placements, kNeighbours); };
+    // After very many, such tasks stay victims.
+    constexpr size_t kMostTested = 1 << 18;
+    size_t tested = 0;
+    const auto rules_hold = [&] {
+        if (heeded.empty()) return true;
+        tested += plan.placements.size();
+        budget.spend(plan.placements.size() / 4);
+        return fit_in_turn(plan.placements, kNeighbours);
+    };
     sort_by_key(plan.victims, [&](const Ask* victim) { return prices.of(*victim); });
     search.evict_needed(plan.victims, [&](const Members& spared) {
         return std::ranges::none_of(spared, is_in_the_way) && fits_settled_quotas(app, total) &&
-               (std::ranges::none_of(spared, is_heeded) || rules_hold());
+               (std::ranges::none_of(spared, is_heeded) || (tested < kMostTested && rules_hold()));
     });
     plan.victims = search.victims();
     return fits_settled_quotas(app, total) && rules_hold();

@@ -6,6 +6,6 @@
 namespace yk {
 
 // `total` is the job's size. False if, with all the victims gone, the job would not start.
-bool spare_needless_victims(Plan& plan, const Prices& prices, Row total);
+bool spare_needless_victims(Plan& plan, const Prices& prices, Row total, Budget& budget);
 
 }  // namespace yk

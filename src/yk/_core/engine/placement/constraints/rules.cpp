@@ -22,6 +22,11 @@ bool counts_against(const DomainCounts& counter, const Ask& task) {
 
 bool is_beyond_evictions(const DomainCounts& counter, const Node& node) {
     if (!counter.present) return true;
+    // The tasks of a small job stay in the cache from node to node.
+    constexpr size_t kFew = 64;
+    if (counter.kind == DomainCounts::kSpread && counter.set->members.size() <= kFew)
+        return std::ranges::none_of(counter.set->members,
+                                    [&](const Ask* task) { return task->node == &node && task->app; });
     for (const Ask& other : node.asks) {
         if (other.app && counts_against(counter, other)) return false;
     }
@@ -108,19 +113,41 @@ bool keeps_skew(const Rule& rule, const Shape& shape, std::string_view domain) {
     return counter.counts[domain] + counter.nominated[domain] + counts_itself(rule, shape) - emptiest <= rule.max_skew;
 }
 
-uint64_t open_domain_bits(const Shape& shape) {
+// The first whose domains have selector bits.
+static const Rule* indexed_spread(const Shape& shape) {
     for (const Rule& rule : rules_of(shape.owner ? nullptr : shape.rules)) {
-        if (!rule.values || rule.values->selectors.empty()) continue;
-        rule.counters[0]->has_refused = true;
-        return rule.values->bits_where([&](std::string_view domain) { return keeps_skew(rule, shape, domain); });
+        if (rule.values && !rule.values->selectors.empty()) return &rule;
     }
-    return kAnyNodeBit;
+    return nullptr;
+}
+
+uint64_t open_domain_bits(const Shape& shape) {
+    const Rule* rule = indexed_spread(shape);
+    if (!rule) return kAnyNodeBit;
+    rule->counters[0]->has_refused = true;
+    return rule->values->bits_where([&](std::string_view domain) { return keeps_skew(*rule, shape, domain); });
+}
+
+NodeList within_reach_of_spread(const Shape& shape, NodeList nodes) {
+    const Rule* rule = indexed_spread(shape);
+    if (!rule) return nodes;
+    const uint64_t open = open_domain_bits(shape);
+    std::erase_if(nodes, [&](const Node* node) {
+        return !(node->selector_bits & open) && is_beyond_evictions(*rule->counters[0], *node);
+    });
+    return nodes;
 }
 
 std::string_view refusing_rule(const Shape& shape, const Node& node) {
     std::string_view first;
     any_refusal(shape, node, [&](const DomainCounts&, std::string_view name) { return first = name, true; });
     return first;
+}
+
+bool is_kept_apart(const Shape& shape, const Node& node) {
+    return any_refusal(shape, node, [](const DomainCounts& counter, auto) {
+        return counter.kind == DomainCounts::kApart || counter.kind == DomainCounts::kGuard;
+    });
 }
 
 bool stands_in_way(const Ask& other, const Shape& shape, const Node& node) {

@@ -21,10 +21,14 @@ struct SpreadDomain {
 };
 // The node's domain, if a spread has no place there and no eviction from the node could make one.
 std::optional<SpreadDomain> full_domain(const Shape& shape, const Node& node);
+// Does anti-affinity, its own or another's, refuse it there? No placement eases that.
+bool is_kept_apart(const Shape& shape, const Node& node);
 const Rule* spread_rule(const Shape& shape);  // its first, if any
 bool keeps_skew(const Rule& spread, const Shape& shape, std::string_view domain);
 // Every node that its spreads allow has one of these selector bits.
 uint64_t open_domain_bits(const Shape& shape);
+// Less those of such a spread's full domains on which no eviction would ease it.
+NodeList within_reach_of_spread(const Shape& shape, NodeList nodes);
 // How many of so many tasks of the shape each domain of the rule must take. Zero unless it is a spread with no task
 // yet.
 int64_t least_in_each_domain(const Rule& rule, const Shape& shape, int64_t tasks);
