@@ -123,7 +123,8 @@ cdef inline int64_t whole_number(object value, object what, int64_t lowest, int6
         try:
             value = int(value) if isinstance(value, numpy_bool) else index(value)
         except TypeError:
-            raise InvalidInputError(f"{what} must be a whole number, not {type(value).__name__}") from None
+            kind = "True or False" if (lowest, highest) == (0, 1) else "a whole number"
+            raise InvalidInputError(f"{what} must be {kind}, not {type(value).__name__}") from None
     cdef int overflow
     cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
     if overflow or not lowest <= number <= highest:

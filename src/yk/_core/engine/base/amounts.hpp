@@ -160,6 +160,13 @@ inline void lower_to(MutableRow least, Row row) {
     for (size_t r = 0; r < row.size(); ++r) least[r] = std::min(least[r], row[r]);
 }
 
+// Zero stands for none, on either side.
+inline void lower_to_nonzero(MutableRow least, Row amounts) {
+    for (size_t r = 0; r < least.size(); ++r)
+        least[r] = static_cast<int64_t>(
+            std::min(static_cast<uint64_t>(least[r]) - 1, static_cast<uint64_t>(amounts[r]) - 1) + 1);
+}
+
 inline void raise_to(MutableRow most, Row row) {
     for (size_t r = 0; r < row.size(); ++r) most[r] = std::max(most[r], row[r]);
 }

@@ -6,7 +6,7 @@ namespace yk {
 namespace {
 
 // Nodes looked at in search of room for a gang, before new nodes are suggested instead.
-constexpr size_t kGrowthWork = 400'000;
+constexpr size_t kGrowthWork = 200'000;
 
 // The least that must be done to an existing node, as it is worked out.
 struct Remedy {
@@ -203,7 +203,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         bool may_undrain = false;
         size_t tries = 0;
         const auto take = [&](Ask& member, Node& node) {
-            placer_.state.budget.spend(++tries % 64 == 0);
+            placer_.state.budget.spend(++tries % 16 == 0);
             bool& undrained = remedies[node.slot].undrained;
             if (!evaluate(*member.shape, node, kReservation | kFree | (may_undrain || undrained ? kSelection : kDrain)))
                 return false;
@@ -211,9 +211,11 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             transaction.place(member, node);
             return true;
         };
-        left = packing.place(nodes, take);
+        NodeList roomy = nodes;
+        std::erase_if(roomy, [&](const Node* node) { return !packing.is_worth_offering(*node, state_.resources); });
+        left = packing.place(roomy, take);
         const size_t stranded = left.size();
-        NodeList to_undrain = nodes;
+        NodeList to_undrain = std::move(roomy);
         if (whole.is_uniform()) {
             std::erase_if(to_undrain, [](const Node* node) { return node->schedulable; });
             // The roomiest first, so that none is undrained needlessly.
@@ -230,6 +232,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             const Row size = member->size();
             const bool may_grow =
                 member->requires_node() || (!whole.is_uniform() && (work += nodes.size() + job.size()) < kGrowthWork);
+            placer_.state.budget.spend(may_grow && !member->requires_node() ? nodes.size() / 16 : 0);
             Node* best = nullptr;
             std::pair<double, double> least;  // among equals, the node that has grown least
             for (Node* node : may_grow ? std::span(nodes) : std::span<Node* const>()) {

@@ -162,6 +162,7 @@ void rebuild(Ledger& ledger) {
     ledger.state.wakes.note_node_change();
     for (Claim& claim : ledger.state.claims) claim.checked = 0;
     ledger.placer.places.invalidate();
+    ledger.placer.clearable.invalidate();
     ledger.placer.waste_index.invalidate();
     ledger.state.wakes.note_gain();
     rebuild_orders(ledger.state);

@@ -120,9 +120,11 @@ void Ledger::book_usage(Ask& ask, Sign sign) {
     if (sign == kCharge) {
         raise_to(app.peak, ask.placeholder ? app.placeholder_allocated : app.allocated);
         raise_to(leaf.largest_allocation, size);
+        lower_to_nonzero(leaf.least_parts, size);
         leaf.lowest_running_priority = std::min(leaf.lowest_running_priority, ask.priority);
     } else if (leaf.allocations == 0) {
         leaf.largest_allocation.reset();
+        leaf.least_parts.reset();
         leaf.lowest_running_priority = INT32_MAX;
     }
 }

@@ -1,5 +1,7 @@
 #include "placement/devices.hpp"
 
+#include <numeric>
+
 namespace yk {
 
 namespace {
@@ -150,11 +152,16 @@ int64_t times_devices_fit(const Shape& shape, const Node& node, int64_t most) {
 
 int64_t device_lack(const DeviceNeed& need, const Node& node) {
     const auto lack_of = [&](size_t i) { return std::max<int64_t>(int64_t{need.share} - node.devices[i].free, 0); };
-    if (need.count == 1 && need.rules.empty()) {
-        int32_t most_free = INT32_MIN;
-        for (const Device& device : node.devices)
-            most_free = std::max(most_free, has_share(need, device, nullptr) ? device.free : INT32_MIN);
-        return most_free == INT32_MIN ? need.share : std::max<int64_t>(int64_t{need.share} - most_free, 0);
+    if (need.rules.empty()) {
+        std::array<int64_t, kMaxDevices> lacks;
+        auto end = lacks.begin();
+        for (size_t i = 0; i < node.devices.size(); ++i) {
+            if (has_share(need, node.devices[i], nullptr)) *end++ = lack_of(i);
+        }
+        if (end - lacks.begin() < need.count) return need.count * need.share;
+        if (need.count == 1) return *std::min_element(lacks.begin(), end);
+        if (need.count < end - lacks.begin()) std::sort(lacks.begin(), end);
+        return std::accumulate(lacks.begin(), lacks.begin() + need.count, int64_t{0});
     }
     std::optional<int64_t> least;
     for_each_group(need, node, with_share(need, node, nullptr), [&](const DeviceSet& group) {

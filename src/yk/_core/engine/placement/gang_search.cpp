@@ -66,6 +66,18 @@ std::optional<Placements> pack_anywhere(Placer& placer, const Packing& packing) 
     return packing.try_anywhere(kFree, fit_on) ? std::optional(transaction.plan().placements) : std::nullopt;
 }
 
+// A quick yes for most lone asks: some node takes it as the neighbours are, or one of the first does without its own.
+bool has_host_among_neighbours(const NodeTable& nodes, const Shape& shape) {
+    int tries_left = 16;
+    return std::ranges::any_of(nodes.all(), [&](const Node* node) {
+        const Fit fit = evaluate(shape, *node, kOnceEmpty | kNeighbours);
+        if (fit.refusal != Fit::kRuledOut || tries_left-- <= 0) return bool(fit);
+        Members rivals = kept_apart_from(shape, *node);
+        std::erase_if(rivals, [](const Ask* rival) { return !rival->app; });
+        return bool(evaluate_without(shape, *node, rivals));
+    });
+}
+
 }  // namespace
 
 Amount placeholders_missing(const App& app, const Members& joining) {
@@ -174,10 +186,7 @@ bool could_ever_fit(const NodeTable& nodes, const Members& job) {
     if (!possible || (job.size() == 1 && waits_for_company(*job.front()->shape))) return false;
     if (const Shape& shape = *job.front()->shape; job.size() == 1 && !shape.minds_neighbours)
         return HostFinder(nodes).has_host(shape);
-    const auto takes_it = [&](const Node* node) {
-        return bool(evaluate(*job[0]->shape, *node, kOnceEmpty | kNeighbours));
-    };
-    if (job.size() == 1 && std::ranges::any_of(nodes.all(), takes_it)) return true;
+    if (job.size() == 1 && has_host_among_neighbours(nodes, *job[0]->shape)) return true;
     const Packing packing(nodes, job);
     if (!packing.might_fit(nodes.all(), kUsable)) return false;
     if (packing.is_uniform() && !packing.level_to_choose() && !job.front()->shape->needs_devices) return true;

@@ -1,6 +1,7 @@
 // Finds the node for an ask.
 #pragma once
 
+#include "placement/clearable_room.hpp"
 #include "placement/holds.hpp"
 #include "placement/node_index.hpp"
 #include "placement/score.hpp"
@@ -29,6 +30,7 @@ struct Placer {
         state.nodes.touch(node);
         index.update(node);
         places.note_change(node);
+        clearable.note_change(node);
         state.nodes.changes.note(node);
     }
     // For placements that later searches must see. Holds plan when first needed, which must not be in the middle.
@@ -60,6 +62,7 @@ struct Placer {
     NodeIndex index;
     Holds holds;
     PlacesCache places;
+    ClearableRoom clearable{state};
     Valuer valuer{state};
     WasteIndex waste_index{state, valuer};
 };

@@ -85,15 +85,25 @@ Packing::Packing(const NodeTable& nodes, const Members& members, bool is_large)
     if (groups_.size() > 1) sort_hardest_first();
 }
 
+// At uneven steps, since kinds of node may take turns.
+static NodeList sample_of(const NodeList& nodes, size_t count) {
+    if (nodes.size() <= count) return nodes;
+    NodeList sample;
+    for (size_t i = 0; i < count; ++i)
+        sample.push_back(nodes[(i * nodes.size() + i * i * 40'503 % nodes.size()) / count]);
+    return sample;
+}
+
 // Hardest: fewest nodes that could ever take it, then largest. With many shapes, its selector stands in for that count.
 void Packing::sort_hardest_first() {
-    constexpr size_t kFewShapes = 64;
+    constexpr size_t kFewShapes = 64, kMostLooks = 1 << 15;
     const bool counts_hosts = groups_.size() <= kFewShapes && !is_large_;
+    const NodeList hosts_counted = counts_hosts ? sample_of(nodes_.all(), kMostLooks / groups_.size()) : NodeList();
     const auto hardness = [&](const Members& group) {
         const Shape& shape = *group[0]->shape;
         const auto is_host = [&](const Node* node) { return bool(evaluate(shape, *node, kOnceEmpty)); };
         const ptrdiff_t hosts =
-            counts_hosts ? std::ranges::count_if(nodes_.all(), is_host)
+            counts_hosts ? std::ranges::count_if(hosts_counted, is_host)
                          : static_cast<ptrdiff_t>(shape.selector ? shape.selector->size : nodes_.by_name.size());
         const bool is_choosy =
             shape.requires_node() || !shape.barred_nodes.empty() || shape.selector || !shape.device_rules.empty();

@@ -125,9 +125,11 @@ class Planner {
           total_(total_size(job)),
           minds_(any_minds_neighbours(job)),
           prices_(state_, rights.time()),
-          largest_(state_.width()) {
+          largest_(state_.width()),
+          least_parts_(state_.width()) {
         for (const Queue* leaf : rights.leaves()) {
             raise_to(largest_, leaf->largest_allocation);
+            lower_to_nonzero(least_parts_, leaf->least_parts);
             lowest_priority_ = std::min(lowest_priority_, leaf->lowest_running_priority);
         }
     }
@@ -327,7 +329,8 @@ class Planner {
                 }
                 if (batch_.size() > 1) prefetch_tasks(batch_);
                 for (Offer& each : batch_) {
-                    if (++each.bounds, bound_by_tasks(each, shape, inside)) offers.push(each);
+                    ++each.bounds;
+                    if (bound_by_tasks(each, shape, inside) && bound_by_rivals(each, shape, inside)) offers.push(each);
                 }
                 continue;
             }
@@ -366,7 +369,7 @@ class Planner {
         } else if (choice) {
             offer.cost = choice->cost;
             ruled_out.give_back(offers);
-            const bool settles = large.largest_tried && in_vain_.are_many();
+            const bool settles = (large.largest_tried && in_vain_.are_many()) || has_searched_enough();
             if (settles || offers.empty() || !(offer < offers.top())) return choice;
             offers.push(offer);
         } else if (is_eased_by_placements(shape) &&
@@ -398,6 +401,21 @@ class Planner {
         return true;
     }
 
+    // All those that it keeps apart from must go.
+    bool bound_by_rivals(Offer& offer, const Shape& shape, const Queue& inside) const {
+        if (!shape.minds_neighbours) return true;
+        const Members rivals = kept_apart_from(shape, *offer.node);
+        state_.budget.spend(rivals.size() / 2);
+        Cost all;
+        for (const Ask* rival : rivals) {
+            if (!rival->app || !rival->app->queue->is_within(inside) || !rights_.may_go(*rival)) return false;
+            all += prices_.of(*rival);
+        }
+        all.broken_budgets = 0;  // these depend on the other victims
+        offer.cost = std::max(offer.cost, all);
+        return true;
+    }
+
     bool bound_by_devices(Offer& offer, const Shape& shape, const Queue& inside) const {
         const std::vector<Aim> aims = aims_on(shape, *offer.node, inside);
         if (!aims.empty()) offer.cost = std::max(offer.cost, aims.front().least);
@@ -406,12 +424,13 @@ class Planner {
 
     std::optional<Offer> least_offer(const Ask& member, Node& node) const {
         if (!evaluate(*member.shape, node, kOnceEmpty) || is_kept_for_another(member, node)) return std::nullopt;
-        const Amount lack = lack_on(*member.shape, node);
+        Amount lack = lack_on(*member.shape, node);
         const size_t fewest = fewest_victims(lack, largest_);
         const bool is_held = (node.hold_bits || is_any_quota_held_) && placer_.holds.against(member, &node);
         // Only a guarantee is stronger than a hold. Any other job gets a held node only in the place of its victims.
         const bool has_victims = fewest || cleared_.contains(&node) || (is_held && !fits_quotas());
         if (fewest == SIZE_MAX || (is_held && !has_victims && !rights_.has_guarantee())) return std::nullopt;
+        for (size_t r = 0; r < lack.size(); ++r) lack[r] = lack[r] > 0 ? std::max(lack[r], least_parts_[r]) : 0;
         const Cost cost = fewest ? Cost{0, 0, lowest_priority_, fewest, prices_.work(lack, node.latest_start)} : Cost{};
         return Offer{cost, is_held || node.releasing, &node, member.shape};
     }
@@ -436,8 +455,9 @@ class Planner {
             goal.aim = aim;
             goal.sparing = &large;
             goal.consider(node.asks);
-            std::optional<Clearing::Choice> choice = goal.choose();
-            state_.budget.spend(choice ? choice->victims.size() / 4 : 0);
+            std::optional<Clearing::Choice> choice = goal.choose(!has_searched_enough());
+            tries_ += goal.tries();
+            state_.budget.spend((goal.tries() + (choice ? choice->victims.size() : 0)) / 4);
             return choice;
         };
         if (!shape.needs_devices) return clear_for(kAnyDevice);
@@ -474,6 +494,12 @@ class Planner {
         return true;
     }
 
+    // Where the bounds tell few nodes apart, an exact search on each would take seconds.
+    bool has_searched_enough() const {
+        constexpr size_t kMostTries = 1 << 17, kTriesForAMember = 32;
+        return tries_ > kMostTries + kTriesForAMember * job_.size();
+    }
+
     bool fits_quotas() const { return fits_settled_quotas(app_, total_); }
 
     Placer& placer_;
@@ -485,10 +511,11 @@ class Planner {
     const Amount total_;
     const bool minds_;
     const Prices prices_;
-    Amount largest_;  // of the tasks that may go
+    Amount largest_, least_parts_;  // of the tasks that may go
     int32_t lowest_priority_ = INT32_MAX;
     int quota_failures_ = 0;
     VainEvictions in_vain_;
+    mutable size_t tries_ = 0;  // evictions supposed by exact searches
     std::optional<Plan> best_;
     mutable LeastCost least_cost_{prices_, rights_};
     std::vector<Offer> batch_;
@@ -500,7 +527,14 @@ class Planner {
 }  // namespace
 
 std::optional<Plan> plan_cheapest(Placer& placer, const Members& job, const Rights& rights) {
-    return Planner(placer, job, rights).plan();
+    if (job[0]->requires_node()) return Planner(placer, job, rights).plan();
+    if (placer.clearable.is_too_little(rights.leaves(), counted(group_by_shape(job)))) return std::nullopt;
+    const ptrdiff_t steps = placer.state.budget.steps;
+    std::optional<Plan> plan = Planner(placer, job, rights).plan();
+    if (!plan && steps - placer.state.budget.steps > std::ssize(placer.state.nodes.by_name) &&
+        !placer.state.budget.is_strict)
+        placer.clearable.measure(rights.leaves());
+    return plan;
 }
 
 }  // namespace yk

@@ -7,7 +7,7 @@ namespace yk {
 namespace {
 
 constexpr size_t kMostCandidates = 256;
-constexpr ptrdiff_t kMostTries = 512;
+constexpr size_t kMostTries = 512;
 
 // Tasks of one kind make the same room at the same cost, but for the work lost.
 auto kind_of(const Ask& task) {
@@ -110,7 +110,7 @@ std::pair<Cost, uint64_t> Clearing::cost(const Ask& task) const {
     return {cost, ~task.arrival};
 }
 
-std::optional<Clearing::Choice> Clearing::choose() {
+std::optional<Clearing::Choice> Clearing::choose(bool may_search) {
     auto& candidates = candidates_.heap;
     if (candidates.empty()) return std::nullopt;
     const Cost least = std::ranges::min(candidates).first.first;
@@ -126,7 +126,7 @@ std::optional<Clearing::Choice> Clearing::choose() {
         latest_start_ = std::max(latest_start_, task->started);
     }
     choose_greedily(std::move(largest_first));
-    if (candidates.size() > kMostCandidates) return best_;
+    if (!may_search || candidates.size() > kMostCandidates) return best_;
     // The smallest first, since a queue may lose tasks only for as long as it is above its guarantee.
     const auto key_of = [&](const auto& entry) {
         const Ask& task = *entry.second;
@@ -137,7 +137,6 @@ std::optional<Clearing::Choice> Clearing::choose() {
     std::ranges::transform(candidates, keys.begin(), key_of);
     std::ranges::sort(keys);
     std::ranges::transform(keys, candidates.begin(), [](const auto& key) { return std::get<3>(key); });
-    tries_left_ = kMostTries;
     VictimSearch search(counts_neighbours_);
     const std::optional<Choice> greedy = best_;
     search_from(0, {}, search);
@@ -177,7 +176,7 @@ bool Clearing::could_beat_best(Cost cost) const {
 void Clearing::search_from(size_t first, const Cost& so_far, VictimSearch& search) {
     const auto& candidates = candidates_.heap;
     const size_t savepoint = search.savepoint();
-    for (size_t i = first; i < candidates.size() && tries_left_ > 0; ++i) {
+    for (size_t i = first; i < candidates.size() && tries_ < kMostTries; ++i) {
         Ask& candidate = *candidates[i].second;
         const Ask* previous = i > first ? candidates[i - 1].second : nullptr;
         if (previous && are_alike(*previous, candidate) && free_equal_room(*previous, candidate)) continue;
@@ -190,7 +189,7 @@ void Clearing::search_from(size_t first, const Cost& so_far, VictimSearch& searc
         for (Ask* task : search.unit_to_evict(candidate, *this)) {
             cost += prices_.of(*task);
             search.evict(*task);
-            --tries_left_;
+            ++tries_;
         }
         if (cost.tasks > so_far.tasks && could_beat_best(cost)) {
             if (is_met()) {

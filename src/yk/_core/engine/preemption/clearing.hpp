@@ -56,7 +56,8 @@ class Clearing {
         }
     }
     // Exact unless the candidates are many and unlike; then the best that a bounded search finds.
-    std::optional<Choice> choose();
+    std::optional<Choice> choose(bool may_search = true);  // else the better of two greedy choices
+    size_t tries() const { return tries_; }                // evictions that it has supposed in that search
 
   private:
     void choose_greedily(Candidates<Clearing, std::pair<Cost, uint64_t>> untried);
@@ -68,7 +69,7 @@ class Clearing {
     const bool counts_neighbours_;
     Candidates<Clearing, std::pair<Cost, uint64_t>> candidates_{*this};
     std::optional<Choice> best_;
-    ptrdiff_t tries_left_ = 0;
+    size_t tries_ = 0;
     Amount largest_;  // of the candidates
     Time latest_start_ = 0;
 };

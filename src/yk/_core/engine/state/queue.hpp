@@ -84,7 +84,8 @@ struct Queue {
     template <class Visit>
     void each_row(Visit visit) {
         quota.each_row(visit);
-        for (Amount* amount : {&pending, &ranked_pending, &largest_allocation, &preempting, &leaves_wanting})
+        for (Amount* amount :
+             {&pending, &ranked_pending, &largest_allocation, &least_parts, &preempting, &leaves_wanting})
             visit(*amount);
         for (Limit* limit : {&guaranteed, &share_base}) visit(*limit);
         for (Limits* limits : {&users, &groups}) {
@@ -120,6 +121,7 @@ struct Queue {
 
     // Bounds on what runs here, to cut the search for victims short. They tighten when the queue empties.
     Amount largest_allocation;
+    Amount least_parts;  // no allocation that has some of a resource has less
     int32_t lowest_running_priority = INT32_MAX;
     uint32_t allocations = 0;
     int64_t started_total = 0, ended_total = 0;  // allocations of its own applications

@@ -20,6 +20,10 @@ bool counts_against(const DomainCounts& counter, const Ask& task) {
     return std::ranges::count(rules_of(task.rules()), &counter, &Rule::guard);
 }
 
+bool keeps_apart(const DomainCounts& counter) {
+    return counter.kind == DomainCounts::kApart || counter.kind == DomainCounts::kGuard;
+}
+
 bool is_beyond_evictions(const DomainCounts& counter, const Node& node) {
     if (!counter.present) return true;
     // The tasks of a small job stay in the cache from node to node.
@@ -145,9 +149,21 @@ std::string_view refusing_rule(const Shape& shape, const Node& node) {
 }
 
 bool is_kept_apart(const Shape& shape, const Node& node) {
-    return any_refusal(shape, node, [](const DomainCounts& counter, auto) {
-        return counter.kind == DomainCounts::kApart || counter.kind == DomainCounts::kGuard;
+    return any_refusal(shape, node, [](const DomainCounts& counter, auto) { return keeps_apart(counter); });
+}
+
+Members kept_apart_from(const Shape& shape, const Node& node) {
+    Members rivals;
+    any_refusal(shape, node, [&](const DomainCounts& counter, auto) {
+        if (!keeps_apart(counter)) return false;
+        for (Ask& task : node.asks) {
+            if (task.state == AskState::kRunning && is_counted(task) && counts_against(counter, task) &&
+                !std::ranges::count(rivals, &task))
+                rivals.push_back(&task);
+        }
+        return false;
     });
+    return rivals;
 }
 
 bool stands_in_way(const Ask& other, const Shape& shape, const Node& node) {

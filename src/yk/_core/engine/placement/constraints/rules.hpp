@@ -23,7 +23,8 @@ struct SpreadDomain {
 std::optional<SpreadDomain> full_domain(const Shape& shape, const Node& node);
 // Does anti-affinity, its own or another's, refuse it there? No placement eases that.
 bool is_kept_apart(const Shape& shape, const Node& node);
-const Rule* spread_rule(const Shape& shape);  // its first, if any
+Members kept_apart_from(const Shape& shape, const Node& node);  // its running tasks that are the cause
+const Rule* spread_rule(const Shape& shape);                    // its first, if any
 bool keeps_skew(const Rule& spread, const Shape& shape, std::string_view domain);
 // Every node that its spreads allow has one of these selector bits.
 uint64_t open_domain_bits(const Shape& shape);

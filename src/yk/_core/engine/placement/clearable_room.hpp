@@ -1,0 +1,39 @@
+// The room that each node would have if all tasks of some queues were evicted. A plan that failed after a look at every
+// node's tasks leaves this behind, so that the next hopeless one fails at once. It rules out only what would fail
+// anyway.
+#pragma once
+
+#include "placement/packing.hpp"
+#include "state/state.hpp"
+
+namespace yk {
+
+class ClearableRoom {
+  public:
+    using Leaves = std::vector<const Queue*>;
+
+    explicit ClearableRoom(const State& state) : state_(state) {}
+
+    void note_change(Node& node) { changes_.note(node); }
+    void invalidate();
+    void measure(const Leaves& leaves);
+    // False unless it has been measured for these leaves.
+    bool is_too_little(const Leaves& leaves, std::span<const Members> groups);
+
+  private:
+    struct Entry {
+        Leaves leaves;
+        std::vector<bool> is_listed;        // by a queue's slot
+        std::vector<int64_t> staying = {};  // by a node's slot: what the other tasks take
+    };
+
+    void catch_up();
+    void count(Entry& entry, const NodeList& nodes) const;
+    bool has_places(const Entry& entry, const Members& group) const;
+
+    const State& state_;
+    ChangedNodes changes_;
+    std::vector<Entry> entries_;  // the latest last
+};
+
+}  // namespace yk
