@@ -11,6 +11,9 @@ DryRun::DryRun(Placer& placer, const AppRequest& request)
     refresh_shares(state_);
     placer.shapes.refresh_guards();
     placer.holds.plan();
+    constexpr size_t kMostTasksCounted = 20'000;
+    placer.shapes.neighbours().limit_counting(kMostTasksCounted);
+    transaction_.on_roll_back([&placer] { placer.shapes.neighbours().limit_counting(SIZE_MAX); });
     Queue* nearest = state_.closed ? nullptr : state_.queues.nearest(request);
     if (!nearest) {
         status_ = state_.closed ? Status::kPartitionRemoved : Status::kUnknownQueue;

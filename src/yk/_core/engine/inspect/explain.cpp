@@ -147,7 +147,7 @@ Ask* Advisor::note_placeholders(Ask& task) {
 // A dry run builds only the first tasks of a job that is too large, so `total` may be more than theirs.
 void Advisor::assess(const Members& job, Row total) {
     found_.gang_size = job.size();
-    if (is_too_large_to_assess(job.size())) {
+    if (is_too_large_to_assess(job.size()) || placer_.shapes.neighbours().has_hollow_counters()) {
         if (!swaps(*job.front())) check_quotas(*job.front(), total);
         return block_all(found::LeftOut{found::LeftOut::kNodes});
     }

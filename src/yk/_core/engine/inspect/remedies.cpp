@@ -175,6 +175,8 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
     const Shape& shape = *job.front()->shape;
     int64_t missing = whole.is_uniform() && shape.needs_devices ? std::ssize(left) : 0;
     for (auto node = nodes.begin(); node != nodes.end() && missing > 0; ++node) {
+        prefetch_coming(nodes, node - nodes.begin(), true);
+        if (std::ranges::all_of((*node)->devices, &Device::healthy)) continue;
         const auto places = [&] { return places_on(shape, **node, kNow, std::ssize(job)); };
         const int64_t before = places();
         Transaction trial;

@@ -289,7 +289,7 @@ class Planner {
     }
 
     Offers first_offers(const Ask& member, const NodeList& nodes) const {
-        std::vector<Offer> offers;
+        LargeVector<Offer> offers;
         offers.reserve(nodes.size());
         for (size_t i = 0; i < nodes.size(); ++i) {
             prefetch_coming(nodes, i, member.shape->needs_devices);

@@ -24,7 +24,7 @@ struct Offer {
     uint64_t name_rank = node->name_rank;
     int bounds = 0;  // how many closer looks the cost has had
 };
-using Offers = std::priority_queue<Offer>;
+using Offers = std::priority_queue<Offer, LargeVector<Offer>>;
 
 // Walks the nodes' lists of tasks side by side, so that their cache misses overlap.
 inline void prefetch_tasks(std::span<const Offer> offers) {

@@ -97,8 +97,8 @@ inline void prefetch_coming(std::span<const Node* const> nodes, size_t i, bool w
 }
 
 // For such a pass that reads their labels.
-inline void prefetch_coming_labels(std::span<const Node* const> nodes, size_t i) {
-    prefetch_coming(nodes, i, false);
+inline void prefetch_coming_labels(std::span<const Node* const> nodes, size_t i, bool with_devices = false) {
+    prefetch_coming(nodes, i, with_devices);
     if (constexpr size_t kAhead = 6; i + kAhead < nodes.size())
         prefetch<2 * kCacheLine>(nodes[i + kAhead]->labels.data());
 }

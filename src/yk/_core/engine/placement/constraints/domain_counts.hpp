@@ -71,6 +71,7 @@ struct DomainCounts {
     std::map<int64_t, int64_t> levels = {};   // for a spread: how many domains have each count
     WakeCondition eased{nullptr, WakeCondition::kNeighbours};
     mutable bool has_refused = false;  // since `eased` last opened; only then is that worth waiting on
+    bool is_hollow = false;            // a dry run's, which has not counted its set
     uint32_t users = 0;
     uint32_t present = 0;  // its tasks that have a node, leaving out a transaction's
     uint64_t easings = 0;
@@ -89,6 +90,7 @@ struct TaskSet {
     std::unordered_set<Ask*> members;
     std::vector<std::unique_ptr<DomainCounts>> counters;
     std::vector<DisruptionBudget*> budgets;
+    bool is_hollow = false;  // a dry run's, which lacks members
 };
 
 struct Rule {

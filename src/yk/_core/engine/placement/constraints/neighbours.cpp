@@ -140,7 +140,7 @@ void Neighbours::read_preference(Words& words, std::vector<Preference>& preferen
 
 DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter& tasks, std::string_view across,
                                           Domains* domains) {
-    TaskSet& set = sets_.find_or_add(tasks.text);
+    TaskSet& set = sets_.find_or_add(tasks.text, tasks_to_count_);
     const auto known = std::ranges::find_if(set.counters, [&](const auto& counter) {
         return counter->kind == kind && counter->across == across && counter->domains == domains;
     });
@@ -150,9 +150,12 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
             : *set.counters.emplace_back(new DomainCounts{kind, &set, std::string(across), domains});
     if (counter.users++ > 0) return counter;
     if (domains) domains->counters.insert(&counter);
-    if (kind == DomainCounts::kGuard) {
+    if (set.is_hollow || set.members.size() > tasks_to_count_) {
+        has_hollow_counters_ = counter.is_hollow = true;
+    } else if (kind == DomainCounts::kGuard) {
         reguarded_.insert(set.members.begin(), set.members.end());
     } else {
+        if (tasks_to_count_ != SIZE_MAX) tasks_to_count_ -= set.members.size();
         for (const Ask* task : set.members) {
             counter.count(*task, task->constraints->presence, kCharge);
             counter.present += is_counted(*task);
@@ -202,7 +205,8 @@ void Neighbours::release(DomainCounts& counter) {
         selectors_.release(selector);
     }
     TaskSet& set = *counter.set;
-    if (counter.kind == DomainCounts::kGuard) reguarded_.insert(set.members.begin(), set.members.end());
+    if (counter.kind == DomainCounts::kGuard && !counter.is_hollow)
+        reguarded_.insert(set.members.begin(), set.members.end());
     std::erase_if(set.counters, [&](const auto& other) { return other.get() == &counter; });
     sets_.remove_if_unused(set);
 }

@@ -15,6 +15,11 @@ class Neighbours {
     void enrol(Ask& task, std::string_view labels, std::string_view rules);
     void dismiss(Ask& task);
 
+    // For a dry run, whose rules must be dismissed before the limit is lifted. New counters that would take a look at
+    // more tasks than this are left hollow, and `has_hollow_counters` then says that no answer may rest on them.
+    void limit_counting(size_t most_tasks) { tasks_to_count_ = most_tasks, has_hollow_counters_ = false; }
+    bool has_hollow_counters() const { return has_hollow_counters_; }
+
     // True if any counter counts the task.
     bool move(Ask& task, Presence presence);
 
@@ -49,6 +54,8 @@ class Neighbours {
     std::unordered_set<Ask*> reguarded_;
     std::unordered_set<Ask*> leaving_;
     TaskSets sets_;
+    size_t tasks_to_count_ = SIZE_MAX;
+    bool has_hollow_counters_ = false;
     ByText<Rules> rules_;
     std::map<std::string, DisruptionBudget, std::less<>> budgets_;
     std::map<std::pair<const Selector*, std::string>, Domains> domains_;

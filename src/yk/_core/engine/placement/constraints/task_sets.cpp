@@ -38,7 +38,7 @@ void TaskSets::remove_task(Ask& task) {
     }
 }
 
-TaskSet& TaskSets::find_or_add(std::string_view filter) {
+TaskSet& TaskSets::find_or_add(std::string_view filter, size_t most_tried) {
     if (const auto known = sets_.find(filter); known != sets_.end()) return known->second;
     auto& [text, set] = *sets_.try_emplace(std::string(filter)).first;
     Words words(text);
@@ -50,6 +50,8 @@ TaskSet& TaskSets::find_or_add(std::string_view filter) {
     });
     const auto enlist = [&](Listing& listing) {
         listing.sets.insert(&set);
+        if ((set.is_hollow |= listing.tasks.size() > most_tried)) return;
+        most_tried -= listing.tasks.size();
         for (Ask* task : listing.tasks) try_to_join(*task, task_labels(task->constraints->labels), set);
     };
     if (!anchors) enlist(everything_);

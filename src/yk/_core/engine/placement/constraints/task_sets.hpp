@@ -12,7 +12,8 @@ class TaskSets {
     void add_task(Ask& task);
     void remove_task(Ask& task);
 
-    TaskSet& find_or_add(std::string_view filter);
+    // A new one that would have to try more than `most_tried` tasks is left hollow.
+    TaskSet& find_or_add(std::string_view filter, size_t most_tried = SIZE_MAX);
     void remove_if_unused(TaskSet& set);
 
     const ByText<TaskSet>& all() const { return sets_; }
