@@ -189,8 +189,8 @@ void Advisor::count_refusals(const Ask& ask, size_t left_over) {
     found::NoNode count{left_over, shape.required_node, bool(state_.nodes.find(shape.required_node)),
                         found::Cells(state_.width())};
     placer_.state.budget.spend(state_.nodes.all().size() / (shape.minds_neighbours || shape.needs_devices ? 8 : 32));
-    for (Node* node : state_.nodes.all()) {
-        prefetch_coming_labels(state_.nodes.all(), count.total++, shape.needs_devices);
+    for (Node* node : fetched_ahead(state_.nodes.all(), shape.minds_neighbours)) {
+        ++count.total;
         if (!evaluate(shape, *node, kNeighbours)) {
             const bool is_meant = !shape.requires_node() || shape.required_node == node->name;
             if (const auto rule = is_meant ? refusing_filter(ask, *node) : ""; !rule.empty())

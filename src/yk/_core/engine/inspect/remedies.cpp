@@ -174,21 +174,22 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
     Transaction repairs;
     const Shape& shape = *job.front()->shape;
     int64_t missing = whole.is_uniform() && shape.needs_devices ? std::ssize(left) : 0;
-    for (auto node = nodes.begin(); node != nodes.end() && missing > 0; ++node) {
-        prefetch_coming(nodes, node - nodes.begin(), true);
-        if (std::ranges::all_of((*node)->devices, &Device::healthy)) continue;
-        const auto places = [&] { return places_on(shape, **node, kNow, std::ssize(job)); };
+    for (Node* node : fetched_ahead(nodes)) {
+        if (missing <= 0) break;
+        if (std::ranges::all_of(node->devices, &Device::healthy)) continue;
+        const auto places = [&] { return places_on(shape, *node, kNow, std::ssize(job)); };
         const int64_t before = places();
         Transaction trial;
-        const int64_t gained = trial.repair_devices(**node) ? std::min(places() - before, missing) : 0;
+        const int64_t gained = trial.repair_devices(*node) ? std::min(places() - before, missing) : 0;
         trial.roll_back(0);
-        if (gained) suggest_repairs(repairs, **node, [&] { return places() >= before + gained; });
+        if (gained) suggest_repairs(repairs, *node, [&] { return places() >= before + gained; });
         missing -= gained;
     }
 
     std::vector<Remedy> remedies(table.slots(), {Amount(state_.width())});
     Amount added(state_.width());
     Members members = job, homeless;
+    NodeList grown;
     size_t work = 0;
     for (bool grew = true; std::exchange(grew, false); transaction.roll_back(0)) {
         // The order of a packing depends on the size of the cluster.
@@ -198,10 +199,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         const Packing packing(table, members);
         transaction.roll_back(0);
         placer_.state.budget.spend(nodes.size() / 32);
-        for (Node* node : nodes) {
-            if (const Amount& growth = remedies[node->slot].growth; !is_zero(growth))
-                grow(transaction, state_.resources, *node, growth);
-        }
+        for (Node* node : grown) grow(transaction, state_.resources, *node, remedies[node->slot].growth);
         bool may_undrain = false;
         size_t tries = 0;
         const auto take = [&](Ask& member, Node& node) {
@@ -237,7 +235,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             placer_.state.budget.spend(may_grow && !member->requires_node() ? nodes.size() / 16 : 0);
             Node* best = nullptr;
             std::pair<double, double> least;  // among equals, the node that has grown least
-            for (Node* node : may_grow ? std::span(nodes) : std::span<Node* const>()) {
+            for (Node* node : fetched_ahead(may_grow ? std::span(nodes) : std::span<Node* const>())) {
                 if (!evaluate(*member->shape, *node, kDrain | kReservation)) continue;
                 const std::optional<Amount> growth = growth_for(state_.resources, *member->shape, *node);
                 if (!growth) continue;
@@ -252,6 +250,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
                 continue;
             }
             const Amount lack = *growth_for(state_.resources, *member->shape, *best);
+            if (is_zero(remedies[best->slot].growth) && !is_zero(lack)) grown.push_back(best);
             add(remedies[best->slot].growth, lack);
             add(added, lack);
             grow(transaction, state_.resources, *best, lack);
@@ -261,7 +260,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         std::erase_if(members, [&](const Ask* member) { return given_up.contains(member); });
     }
 
-    for (Node* node : nodes) {
+    for (Node* node : fetched_ahead(nodes)) {
         const auto& [growth, undrained] = remedies[node->slot];
         if (undrained) note(found::Undrain{node->name});
         if (is_zero(growth) ? undrained : !suggest_confirming(*node, growth)) suggest_growth(*node, growth);

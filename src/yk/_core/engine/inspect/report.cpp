@@ -1,5 +1,7 @@
 #include "inspect/report.hpp"
 
+#include <charconv>
+
 #include "placement/constraints/selectors.hpp"
 #include "placement/node_search.hpp"
 
@@ -82,14 +84,20 @@ std::vector<const App*> all_applications(const State& state) {
 }
 
 Table describe(const State& state, const std::vector<const Node*>& nodes) {
-    const auto devices = [&](const Node& node) {
-        std::string text;
+    std::string text;
+    const auto devices = [&](const Node& node) -> std::string_view {
+        text.clear();
         node.for_each_device(kAnyDevice, [&](size_t i, const Device& device) {
             if (!device.present && device.free == kWholeDevice) return;
-            text += state.resources.names()[device.column] + kEndOfItem;
-            for (const int number : {int{device.id}, device.free, int{device.healthy}, int{device.present}})
-                text += std::to_string(number) + kEndOfItem;
-            text += pack_labels(node.device_labels[i]) + kEndOfTerm;
+            char cells[64], *end = cells;
+            for (const int number : {int{device.id}, device.free, int{device.healthy}, int{device.present}}) {
+                *end++ = kEndOfItem;
+                end = std::to_chars(end, end + 12, number).ptr;
+            }
+            *end++ = kEndOfItem;
+            text.append(state.resources.names()[device.column]).append(cells, end - cells);
+            if (!node.device_labels[i].empty()) text += pack_labels(node.device_labels[i]);
+            text.push_back(kEndOfTerm);
         });
         return text;
     };
@@ -192,7 +200,9 @@ std::array<Table, 6> report_narrow_snapshot(Placer& placer, std::string_view app
             report_asks(state, asks), report_reservations(placer), Table{}};
 }
 
-Table report_nodes(const State& state) { return describe(state, values_of(state.nodes.by_name)); }
+Table report_nodes(const State& state) {
+    return describe(state, std::vector<const Node*>(state.nodes.all().begin(), state.nodes.all().end()));
+}
 
 Table report_queues(const State& state) {
     const auto allocated = [&](const Queue& queue) {

@@ -39,17 +39,14 @@ void ClearableRoom::measure(const Leaves& leaves) {
 
 // Tasks that are leaving a node may be anyone's.
 bool ClearableRoom::has_places(const Entry& entry, const Members& group) const {
-    const NodeList& nodes = state_.nodes.all();
     const size_t width = state_.width();
     int64_t left = std::ssize(group);
-    for (size_t i = 0; i < nodes.size() && left > 0; ++i) {
-        prefetch_coming(nodes, i, false);
-        const Node& node = *nodes[i];
-        Amount room{Row(node.capacity)};
-        if (!node.releasing) subtract(room, Row(&entry.staying[node.slot * width], width));
-        if (fits(group[0]->size(), room)) left -= times_it_fits(group[0]->size(), room, left);
+    for (const Node* node : fetched_ahead(state_.nodes.all())) {
+        Amount room{Row(node->capacity)};
+        if (!node->releasing) subtract(room, Row(&entry.staying[node->slot * width], width));
+        if (fits(group[0]->size(), room) && (left -= times_it_fits(group[0]->size(), room, left)) == 0) return true;
     }
-    return left == 0;
+    return false;
 }
 
 bool ClearableRoom::is_too_little(const Leaves& leaves, std::span<const Members> groups) {

@@ -15,10 +15,7 @@ bool Forecast::start(const Members& job) {
     // Of one shape, the places say it all.
     mixed_.assign(packing.groups().size() > 1 ? domains : 0, {std::ssize(job), total});
     spend(1 + candidates().size() * counted(packing.groups()).size() / 32);
-    for (size_t i = 0; i < candidates().size(); ++i) {
-        prefetch_coming(candidates(), i, job[0]->shape->needs_devices);
-        count_places(packing, *candidates()[i], kCharge);
-    }
+    for (const Node* node : fetched_ahead(candidates())) count_places(packing, *node, kCharge);
     roomy_.clear();
     for (size_t domain = 0; domain < domains; ++domain) {
         if (has_places(packing, domain)) roomy_.insert(domain);
@@ -69,7 +66,7 @@ void Forecast::guess_endings(const Packing& packing) {
     if (!guesses_) {
         const std::vector<int64_t> by_domain = members_missing(packing);
         std::vector<Guess> guesses;
-        for (Node* node : state_.nodes.all()) {
+        for (Node* node : fetched_ahead(state_.nodes.all())) {
             Amount left(Row(node->free));
             add(left, shape.size, -static_cast<int>(times_it_fits(shape, *node, INT32_MAX)));
             Amount missing = shortfall(shape.size, left);

@@ -84,8 +84,7 @@ NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counte
     if (preferring || label) look(std::ssize(nodes));
     std::unordered_map<std::optional<std::string_view>, Lane*> by_domain;
     Lane* lane = nullptr;
-    for (size_t i = 0; Node* node : nodes) {
-        if (label) prefetch_coming_labels(nodes, i++);
+    for (Node* node : fetched_ahead(nodes, label.has_value())) {
         const auto domain = label ? domain_of(*node, *label) : std::nullopt;
         if (!lane || lane->domain != domain) {
             Lane*& known = by_domain[domain];

@@ -141,10 +141,7 @@ class Planner {
                 std::ranges::any_of(job_, [&](const Ask* member) { return overdraws_spare_quota(*hold, *member); });
         Transaction leaving(minds_);
         const NodeList& nodes = state_.nodes.all();
-        for (size_t i = 0; i < nodes.size(); ++i) {
-            prefetch_coming(nodes, i, false);
-            leaving.vacate_leaving(*nodes[i]);
-        }
+        for (const Node* node : fetched_ahead(nodes)) leaving.vacate_leaving(*node);
 
         if (!app_.topology) return plan_among(nodes);
         std::optional<Plan> plan =
@@ -291,9 +288,8 @@ class Planner {
     Offers first_offers(const Ask& member, const NodeList& nodes) const {
         LargeVector<Offer> offers;
         offers.reserve(nodes.size());
-        for (size_t i = 0; i < nodes.size(); ++i) {
-            prefetch_coming(nodes, i, member.shape->needs_devices);
-            if (const auto offer = least_offer(member, *nodes[i])) offers.push_back(*offer);
+        for (Node* node : fetched_ahead(nodes)) {
+            if (const auto offer = least_offer(member, *node)) offers.push_back(*offer);
         }
         state_.budget.spend(nodes.size() / 16);
         return Offers(std::less<Offer>(), std::move(offers));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 
 #include "state/ask.hpp"
 #include "state/topology.hpp"
@@ -85,22 +86,20 @@ struct Node {
     uint64_t last_change = 0;           // in the log of PlacesCache
 };
 
-// For a pass over many nodes, of which this is the i-th.
-inline void prefetch_coming(std::span<const Node* const> nodes, size_t i, bool with_devices) {
-    constexpr size_t kAhead = 8;
-    if (i + 2 * kAhead >= nodes.size()) return;
-    prefetch<5 * kCacheLine>(nodes[i + 2 * kAhead]);
-    const Node& node = *nodes[i + kAhead];
-    prefetch(node.free.data());
-    prefetch(node.usable.data());
-    if (with_devices) prefetch<2 * kCacheLine>(node.devices.data());
-}
-
-// For such a pass that reads their labels.
-inline void prefetch_coming_labels(std::span<const Node* const> nodes, size_t i, bool with_devices = false) {
-    prefetch_coming(nodes, i, with_devices);
-    if (constexpr size_t kAhead = 6; i + kAhead < nodes.size())
-        prefetch<2 * kCacheLine>(nodes[i + kAhead]->labels.data());
+// The nodes in turn, for a pass over many. Each is fetched some time before, with its room and perhaps its labels.
+inline auto fetched_ahead(std::span<Node* const> nodes, bool with_labels = false) {
+    const auto fetch = [=](size_t i) {
+        constexpr size_t kAhead = 8;
+        if (i + 2 * kAhead >= nodes.size()) return nodes[i];
+        prefetch<5 * kCacheLine>(nodes[i + 2 * kAhead]);
+        const Node& coming = *nodes[i + kAhead];
+        prefetch(coming.free.data());
+        prefetch(coming.usable.data());
+        if (!coming.devices.empty()) prefetch<2 * kCacheLine>(coming.devices.data());
+        if (with_labels) prefetch<2 * kCacheLine>(coming.labels.data());
+        return nodes[i];
+    };
+    return std::views::iota(size_t{0}, nodes.size()) | std::views::transform(fetch);
 }
 
 struct Placement {

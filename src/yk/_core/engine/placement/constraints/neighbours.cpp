@@ -174,7 +174,7 @@ Domains& Neighbours::find_or_add_domains(const Filter& nodes, std::string_view a
     }
     domains.nodes = &selector;
     domains.across = across;
-    for (const auto& [_, node] : nodes_.by_name) {
+    for (const Node* node : fetched_ahead(nodes_.all(), true)) {
         if (const auto domain = selector.includes(*node) ? domain_of(*node, across) : std::nullopt)
             domains.sizes.add(*domain, kCharge);
     }

@@ -40,7 +40,7 @@ void Selectors::resolve(Selector& selector) {
     const auto anchors = selector.filter.anchors(
         [&](const LabelView& label) { return label.first.empty() ? 1 : nodes_with(label).size(); });
     if (!anchors) {
-        for (const auto& [_, node] : nodes_.by_name) include(selector, *node);
+        for (Node* node : fetched_ahead(nodes_.all(), true)) include(selector, *node);
         return;
     }
     for (const LabelView& label : *anchors) {
