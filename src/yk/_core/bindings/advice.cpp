@@ -43,24 +43,29 @@ void bind_advice(py::class_<Guarded>& engine) {
             return advice(status, ask ? Advisor(e.placer()).explain(*ask) : found::Assessment(), e.state());
         });
     });
-    engine.def("dry_run",
-               [](Guarded& self, Time now, std::string_view queue, std::string_view user, std::string_view groups,
-                  py::handle create, py::handle tag_quota, const Levels& levels, size_t rows, const Packed<8>& packed,
-                  const RuleTexts& rules, Names names, std::string_view amounts, std::string_view numbers) {
-                   const AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
-                   TextColumns<8> texts(packed);
-                   AskColumns tasks(std::move(names), amounts, numbers, rows);
-                   return self.run(now, [&](Engine& e) {
-                       DryRun job(e.placer(), request);
-                       for (size_t row = 0; row < rows; ++row) {
-                           const auto cells = texts.next();
-                           AskRequest task = tasks.request(row, cells);
-                           task.traits = traits_of(cells[6], cells[7], rules);
-                           job.add_task(task);
-                       }
-                       return advice(job.status(), job.assess(), e.state());
-                   });
-               });
+    engine.def("dry_run", [](Guarded& self, Time now, std::string_view queue, std::string_view user,
+                             std::string_view groups, py::handle create, py::handle tag_quota, const Levels& levels,
+                             size_t rows, const Packed<8>& packed, const RuleTexts& rules, Names names,
+                             std::string_view amounts, std::string_view numbers) {
+        const AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
+        AskColumns tasks(std::move(names), amounts, numbers, rows);
+        bool awaits_indexing = false;
+        const auto ask = [&](Engine& e) {
+            TextColumns<8> texts(packed);
+            DryRun job(e.placer(), request);
+            for (size_t row = 0; row < rows; ++row) {
+                const auto cells = texts.next();
+                AskRequest task = tasks.request(row, cells);
+                task.traits = traits_of(cells[6], cells[7], rules);
+                job.add_task(task);
+            }
+            awaits_indexing = e.placer().shapes.neighbours().awaits_indexing();
+            return advice(job.status(), job.assess(), e.state());
+        };
+        if (auto answer = self.run(now, ask); !awaits_indexing) return answer;
+        self.run_in_slices(now, [](Engine& e) { return e.placer().shapes.neighbours().index_a_slice(e.state().asks); });
+        return self.run(now, ask);
+    });
 }
 
 }  // namespace yk::bindings

@@ -152,10 +152,12 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
     if (domains) domains->counters.insert(&counter);
     if (set.is_hollow || set.members.size() > tasks_to_count_) {
         has_hollow_counters_ = counter.is_hollow = true;
-    } else if (kind == DomainCounts::kGuard) {
+        return counter;
+    }
+    if (tasks_to_count_ != SIZE_MAX) tasks_to_count_ -= set.members.size();
+    if (kind == DomainCounts::kGuard) {
         reguarded_.insert(set.members.begin(), set.members.end());
     } else {
-        if (tasks_to_count_ != SIZE_MAX) tasks_to_count_ -= set.members.size();
         for (const Ask* task : set.members) {
             counter.count(*task, task->constraints->presence, kCharge);
             counter.present += is_counted(*task);

@@ -20,6 +20,10 @@ class Neighbours {
     void limit_counting(size_t most_tasks) { tasks_to_count_ = most_tasks, has_hollow_counters_ = false; }
     bool has_hollow_counters() const { return has_hollow_counters_; }
 
+    // The cause may be a label that is new to the index, which these slices cure.
+    bool awaits_indexing() const { return has_hollow_counters_ && sets_.has_unfinished_names(); }
+    bool index_a_slice(const AskTable& asks) { return sets_.index_a_slice(asks); }
+
     // True if any counter counts the task.
     bool move(Ask& task, Presence presence);
 

@@ -44,7 +44,7 @@ TaskSet& TaskSets::find_or_add(std::string_view filter, size_t most_tried) {
     Words words(text);
     set.filter = Filter::read(words);
     const auto anchors = set.filter.anchors([&](const LabelView& label) -> size_t {
-        index_name(label.first);
+        set.is_hollow |= !index_name(label.first, most_tried);
         const auto listing = listings_.find(key_of(label));
         return listing == listings_.end() ? 0 : listing->second.tasks.size() + listing->second.sets.size();
     });
@@ -56,7 +56,7 @@ TaskSet& TaskSets::find_or_add(std::string_view filter, size_t most_tried) {
     };
     if (!anchors) enlist(everything_);
     for (const LabelView& label : anchors.value_or(std::vector<LabelView>{})) {
-        index_name(label.first);
+        set.is_hollow |= !index_name(label.first, most_tried);
         enlist(listings_[set.anchors.emplace_back(key_of(label))]);
     }
     return set;
@@ -90,18 +90,36 @@ void TaskSets::forget_unused_names() {
         }
     }
     std::erase_if(indexed_names_, [&](const std::string& name) { return !used.contains(name); });
+    std::erase_if(unfinished_names_, [&](const auto& entry) { return !used.contains(entry.first); });
     names_kept_ = indexed_names_.size();
 }
 
-void TaskSets::index_name(std::string_view name) {
-    if (indexed_names_.contains(name)) return;
-    indexed_names_.emplace(name);
-    for (Ask* task : everything_.tasks) {
-        if (task->constraints->labels.find(name) == std::string::npos) continue;
-        for (const LabelView& label : task_labels(task->constraints->labels)) {
-            if (label.first == name) listings_[key_of(label)].tasks.insert(task);
-        }
+void TaskSets::list_under(std::string_view name, Ask& task) {
+    if (task.constraints->labels.find(name) == std::string::npos) return;
+    for (const LabelView& label : task_labels(task.constraints->labels)) {
+        if (label.first == name) listings_[key_of(label)].tasks.insert(&task);
     }
+}
+
+bool TaskSets::index_name(std::string_view name, size_t most_tried) {
+    if (indexed_names_.contains(name) && !unfinished_names_.contains(name)) return true;
+    indexed_names_.emplace(name);
+    if (everything_.tasks.size() > most_tried) return unfinished_names_.emplace(name, 0), false;
+    for (Ask* task : everything_.tasks) list_under(name, *task);
+    unfinished_names_.erase(std::string(name));
+    return true;
+}
+
+// Tasks that come meanwhile are listed as they come.
+bool TaskSets::index_a_slice(const AskTable& asks) {
+    constexpr uint32_t kSlice = 8192;
+    if (unfinished_names_.empty()) return true;
+    auto& [name, slot] = *unfinished_names_.begin();
+    for (const uint32_t end = std::min(slot + kSlice, asks.slots()); slot < end; ++slot) {
+        if (asks[slot].constraints) list_under(name, asks[slot]);
+    }
+    if (slot == asks.slots()) unfinished_names_.erase(unfinished_names_.begin());
+    return unfinished_names_.empty();
 }
 
 void TaskSets::prune(uint64_t key) {
