@@ -242,6 +242,29 @@ def test_a_new_rule_that_counts_over_twenty_thousand_tasks_is_not_assessed_and_l
     assert (answer.starts_now, left_out_of(answer)) == (False, [])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rule_that_is_not_assessed_keeps_no_task_away_afterwards(order):
+    cluster = Batch(queue("a"), nodes={"n0": 12_000})
+    cluster.job("many", *[1] * 12_000, minimum=0, node="n0", labels={"tier": "low"})
+    cluster.job("waiting", 1, labels={"tier": "low", "job": "waiting"})
+    cluster.schedule()
+    rules = [apart_from("tier", "low"), apart_from("job", "waiting")][::order]
+    assert left_out_of(cluster.dry_run([{"vcore": 1}] * 2, constraints=rules, **SUE)) == [NODES]
+    cluster.audit()
+    cluster.add_node("n1", {"vcore": 1})
+    assert cluster.schedule().allocations.column("key") == ["waiting-0"]
+
+
+@pytest.mark.parametrize("end_s", [1500, 3100, 3100.5])
+def test_a_task_is_due_when_its_rival_ends_though_thousands_end_before_and_one_with_it(end_s):
+    cluster = Batch(queue("a"), nodes={"n0": 10_000, "n1": 10_000})
+    cluster.job("old", 1, 1, minimum=0, node=["n0", "n1"], labels={"job": "old"}, estimate_s=[end_s, 10**6])
+    cluster.job("others", *[1] * 6000, minimum=0, node="n1", estimate_s=[*range(1, 6001)])
+    cluster.schedule()
+    answer = cluster.dry_run({"vcore": 1}, constraints=apart_from("job", "old"), **SUE)
+    assert answer.expected_start_ns == end_s * SECOND
+
+
 @pytest.mark.parametrize(("count", "kinds"), [(10_000, []), (10_001, [yk.ObstacleKind.UNANSWERED])])
 def test_a_job_of_over_ten_thousand_tasks_is_not_assessed(count, kinds):
     cluster = Batch(queue("a"))

@@ -22,14 +22,20 @@ bool Forecast::start(const Members& job) {
     }
 
     // A mix of sizes may pass the counts and still not pack; each failure puts the next try further off.
-    constexpr size_t kQuickRetries = 3;    // for a large job
-    constexpr size_t kManyEndings = 1024;  // after which a lone task relies on a look at each node that is freed
+    constexpr size_t kQuickRetries = 3;  // for a large job
+    // After many endings a lone task needs no such tries, if only an ending on a node can open that node to it.
+    constexpr size_t kManyEndings = 1024;
+    bool is_local = job.size() == 1, has_opened = false;
+    for_each_counter_over(*job[0]->shape, [&](const DomainCounts& counter) {
+        is_local &=
+            counter.across.empty() && counter.kind != DomainCounts::kSpread && counter.kind != DomainCounts::kTogether;
+    });
     for (size_t next_try = 0, failures = 0;; end_next(packing)) {
         if (app_.is_native && !next_ending()) guess_endings(packing);
         const std::optional<Ending> next = next_ending();
         const bool ends_at_once = next && next->time == time_ && time_ != kNever;
-        const bool has_opened = job.size() == 1 && !freed_.empty() && freed_.size() > kManyEndings &&
-                                evaluate(*job[0]->shape, *freed_.back(), kNow & ~kReservation);
+        const bool is_watching = is_local && freed_.size() > kManyEndings;
+        has_opened |= is_watching && evaluate(*job[0]->shape, *freed_.back(), kNow & ~kReservation);
         if (!ends_at_once && (!next || freed_.size() >= next_try || has_opened) && !roomy_.empty() &&
             fits_quotas(*job.front()->app, total)) {
             const auto fits_in = [&](size_t domain) { return pack_in(packing, domain, !next); };
@@ -37,12 +43,9 @@ bool Forecast::start(const Members& job) {
             if (roomy_.contains(latest) && fits_in(latest)) return true;
             if (std::ranges::any_of(roomy_, [&](size_t domain) { return domain != latest && fits_in(domain); }))
                 return true;
-            next_try =
-                freed_.size() +
-                ((packing.is_large() || (job.size() == 1 && freed_.size() > kManyEndings)) && ++failures > kQuickRetries
-                     ? std::max(freed_.size(), job.size() / 8)
-                     : freed_.size() / 8) +
-                1;
+            const bool backs_off = (packing.is_large() && ++failures > kQuickRetries) || is_watching;
+            next_try = freed_.size() + (backs_off ? std::max(freed_.size(), job.size() / 8) : freed_.size() / 8) + 1;
+            has_opened = false;
         }
         if (!next) return false;
     }

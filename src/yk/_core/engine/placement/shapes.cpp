@@ -16,7 +16,7 @@ void describe_neighbours(const Ask& ask, ShapeKey& key) {
     key.attachments.clear();
     for (const TaskSet* set : ask.constraints->sets) {
         for (const auto& counter : set->counters) {
-            if (counter->kind == DomainCounts::kGuard) key.guards.push_back(counter.get());
+            if (counter->kind == DomainCounts::kGuard && !counter->is_hollow) key.guards.push_back(counter.get());
         }
     }
     key.minds_neighbours = !key.guards.empty() || (rules && rules->about_neighbours);
