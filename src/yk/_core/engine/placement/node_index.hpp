@@ -152,6 +152,7 @@ class NodeIndex {
     Node* search(NodeBlock& block, Rank end, const Search& query);
     void refresh_bounds(NodeBlock& leaf) const;
     bool has_capacity_below(NodeBlock& block, Row size, uint64_t selector_bits) const;
+    uint32_t not_too_roomy(NodeBlock& leaf, Row size) const;
     void search_to_reserve(NodeBlock& block, const Shape& shape);
 
     const NodeTable& nodes_;

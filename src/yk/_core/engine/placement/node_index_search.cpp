@@ -146,11 +146,26 @@ bool NodeIndex::has_capacity(Row size, uint64_t selector_bits) const {
     return has_capacity_below(*root_, size, selector_bits);
 }
 
+// The entries that no single resource rules out of the shortlist. It takes no division for each.
+uint32_t NodeIndex::not_too_roomy(NodeBlock& leaf, Row size) const {
+    constexpr double kSurely = 1 + 1e-6;
+    const double bound = shortlist_.bound() * kSurely;
+    uint32_t left = leaf.live;
+    for (size_t r = resources_.count(); bound < 1 && left && r-- > 0;) {
+        const auto limit = static_cast<float>(static_cast<double>(size[r]) / (1 - bound) * kSurely + 1);
+        const Need too_much{static_cast<uint32_t>(r), std::bit_cast<Rough>(limit)};
+        left &= ~fit_(leaf.room.get(), {&too_much, 1});
+    }
+    return left;
+}
+
 void NodeIndex::search_to_reserve(NodeBlock& block, const Shape& shape) {
     if (!block.is_leaf) {
         const uint64_t bit = selector_bit(shape);
         for (unsigned i = 0; i < kBlockSize && block.live >> i && shortlist_.bound() > 0; ++i) {
             if (!(block.selector_bits[i] & bit) || block.changed[i] <= shape.cursor.unreservable) continue;
+            if (block.live >> i >> 4) prefetch(&block.child(i + 4));
+            if (block.live >> i >> 2) prefetch<4 * kCacheLine>(block.child(i + 2).room.get());
             search_to_reserve(block.child(i), shape);
             if (bit != kAnyNodeBit) block.selector_bits[i] = selector_bits_of(block.child(i));
         }
@@ -162,7 +177,7 @@ void NodeIndex::search_to_reserve(NodeBlock& block, const Shape& shape) {
         return !fits(shape.size, block.most_capacity) ||
                misfit(shape.size, block.least_room, resources_) >= shortlist_.bound();
     };
-    if (block.bounds_known && is_ruled_out()) return;
+    if (!not_too_roomy(block, shape.size) || (block.bounds_known && is_ruled_out())) return;
     std::array<float, kBlockSize> least = {};
     for (size_t r = 0; r < resources_.count(); ++r) {
         const Rough size = rough(shape.size[r]), *room = block.column(r);
