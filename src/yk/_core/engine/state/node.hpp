@@ -91,7 +91,7 @@ inline auto fetched_ahead(std::span<Node* const> nodes, bool with_labels = false
     const auto fetch = [=](size_t i) {
         constexpr size_t kAhead = 8;
         if (i + 2 * kAhead >= nodes.size()) return nodes[i];
-        prefetch<5 * kCacheLine>(nodes[i + 2 * kAhead]);
+        prefetch<sizeof(Node)>(nodes[i + 2 * kAhead]);
         const Node& coming = *nodes[i + kAhead];
         prefetch(coming.free.data());
         prefetch(coming.usable.data());

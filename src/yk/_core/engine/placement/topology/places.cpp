@@ -28,12 +28,9 @@ Places::Places(const Shape& shape, const Domain& top, Room room)
     }
     tiers_.back().first = first->first_part;
     tiers_.back().counts.resize(top.nodes.size());
-    // Few nodes have room, and their devices are fetched together.
-    std::vector<const Node*> roomy;
-    for (const Node* node : top.nodes) {
-        if (fits(shape.size, node->free)) prefetch<2 * kCacheLine>(roomy.emplace_back(node)->devices.data());
+    for (const Node* node : fetched_ahead(top.nodes)) {
+        if (fits(shape.size, node->free)) recount(shape, *node);
     }
-    for (const Node* node : roomy) recount(shape, *node);
 }
 
 void Places::recount(const Shape& shape, const Node& node) {
@@ -84,9 +81,8 @@ std::shared_ptr<Places> PlacesCache::of(const Shape& shape, Places::Room room) {
         entries_.push_back({key, changes(), std::make_shared<Places>(shape, top, room)});
     }
     Entry& entry = entries_.back();
-    for (; entry.seen < changes(); ++entry.seen) {
-        const Node& node = *log_[entry.seen - forgotten_];
-        if (node.last_change == entry.seen + 1) entry.places->recount(shape, node);
+    for (const Node* node : fetched_ahead(std::span(log_).subspan(entry.seen - forgotten_))) {
+        if (node->last_change == ++entry.seen) entry.places->recount(shape, *node);
     }
     return entry.places;
 }

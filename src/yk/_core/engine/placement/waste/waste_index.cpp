@@ -6,7 +6,7 @@ namespace {
 
 constexpr size_t kMostRankings = 1024;
 // A ranking keeps this part of the groups, and this part of what it keeps in order.
-constexpr size_t kPartKept = 8, kPartOrdered = 32, kLeastDepth = 32, kWorthTrimming = 2048, kDepthForATask = 8;
+constexpr size_t kPartKept = 8, kPartOrdered = 16, kLeastDepth = 32, kWorthTrimming = 2048, kDepthForATask = 8;
 
 // For a test that passes in no pattern. It takes no branch and makes no store that the next test would wait for.
 void for_each_passing(size_t first, size_t end, auto test, auto visit) {
