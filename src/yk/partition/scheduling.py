@@ -42,6 +42,16 @@ class SchedulingCalls(PartitionBase):
             self._undelivered.extend((tables, False, ()) for tables, _, _ in outbox)
             raise
 
+    def _schedule_counting_moves(self, max_steps: int | None) -> tuple[Decisions, int]:
+        """Where a call runs out of steps depends on caches, which a restart empties. Its moves say how far it got."""
+        before = self._engine.moves()
+        return self.schedule(max_steps=max_steps), self._engine.moves() - before
+
+    def _make_moves(self, moves: int) -> Decisions:
+        """Repeat a call that ran out of steps."""
+        self._engine.make_moves(self._now_ns(), moves)
+        return self.schedule(max_steps=0)
+
     def next_wakeup_ns(self) -> int | None:
         """When to call `schedule()` again if no input comes first. None if no timer is running."""
         due = self._engine.next_wakeup()

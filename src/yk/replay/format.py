@@ -67,3 +67,8 @@ class Confirm(Line, tag="confirm"):
 
 class Schedule(Line, tag="schedule"):
     max_steps: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    may_be_cut: bool = False
+
+
+class Cut(Line, tag="cut"):
+    moves: Annotated[int, Meta(ge=0, le=2**63 - 1)]

@@ -10,12 +10,12 @@ import msgspec
 
 from yk.replay import format as lines
 from yk.replay.commands import BY_OP
-from yk.replay.format import VERSION, Checkpoint, Line, LoadConfig, ScenarioError, Schedule
+from yk.replay.format import VERSION, Checkpoint, Cut, Line, LoadConfig, ScenarioError, Schedule
 
 MAX_LINE_BYTES = 16 << 20
 _MAX_JOURNAL_LINE_BYTES = 1 << 30  # it holds whatever the service accepted, such as very long tags
 _RUN_LINES = 4096
-_JOURNAL_KINDS = (Checkpoint, lines.SetClock, lines.UsePartition, lines.Refused)
+_JOURNAL_KINDS = (Checkpoint, lines.SetClock, lines.UsePartition, lines.Refused, Cut)
 _KINDS: list[type[Line]] = [LoadConfig, *(command.kind for command in BY_OP.values()), Schedule, *_JOURNAL_KINDS]
 # Not strict, so that the 500.0 which pandas and jq write is read as 500.
 _decode = msgspec.json.Decoder(reduce(or_, _KINDS), strict=False).decode
@@ -25,7 +25,8 @@ _OPS = ", ".join(map(lines.op_of, _KINDS))
 def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
     """The file's lines, in runs of one `op` and one `t` that can be applied as a batch.
 
-    A `schedule` line is yielded at once, so that a pipe gets its answer without more input.
+    A `schedule` line is yielded at once, so that a pipe gets its answer without more input. If it may be cut, it
+    waits for the next line, and a `cut` joins its run.
     A journal's last line may have been torn by a crash, and is then left out.
     """
     run: list[Line] = []
@@ -47,7 +48,16 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
             if "`$.resources" in str(error):
                 hint = "amounts are whole numbers of base units, such as millicores and bytes"
             raise ScenarioError(f"line {number}: {error} ({hint})") from None
-        if previous is None or type(line) is not type(previous) or line.t != previous.t or len(run) == _RUN_LINES:
+        if type(line) is Cut:
+            if not (type(previous) is Schedule and previous.may_be_cut and line.t == previous.t):
+                raise ScenarioError(f'line {number}: a "cut" must follow a "schedule" that may be cut, at the same t')
+        elif (
+            previous is None
+            or type(line) is not type(previous)
+            or type(line) is Schedule
+            or line.t != previous.t
+            or len(run) == _RUN_LINES
+        ):
             if problem := _problem_with(line, previous):
                 raise ScenarioError(f"line {number}: {problem}")
             if previous is None:
@@ -57,7 +67,7 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
                 yield run
                 run = []
         previous = line
-        if type(line) is Schedule:
+        if type(line) is Schedule and not line.may_be_cut:
             yield [line]
         else:
             run.append(line)

@@ -353,11 +353,14 @@ class Service(Inputs):
     def _make_pass(self, partition: yk.Partition, max_steps: int | None) -> None:
         state, name = self._state, partition.name
         # Recorded first, so that the journal holds a pass that the process does not survive.
-        self._record(name, lines.Schedule(lines.UNSET, max_steps))
+        self._record(name, lines.Schedule(lines.UNSET, 0 if max_steps == 0 else None, may_be_cut=bool(max_steps)))
         if state.store:
             state.store.before_entry()
         start = time.perf_counter()
-        decisions = partition.schedule(max_steps=max_steps)
+        decisions, moves = partition._schedule_counting_moves(max_steps)
+        cut_after = moves if max_steps and not decisions.finished else None
+        if cut_after is not None:
+            self._record(name, lines.Cut(lines.UNSET, cut_after))
         if max_steps != 0:
             state.tallies[name].count_pass(time.perf_counter() - start)
         state.due_ns[name] = partition.next_wakeup_ns()
@@ -366,7 +369,7 @@ class Service(Inputs):
         else:
             state.touch(name)
         if state.store:
-            state.store.record(Pass(name, max_steps), decisions)
+            state.store.record(Pass(name, 0 if max_steps == 0 else None, cut_after), decisions)
             return
         state.tallies[name].count_decisions(partition, decisions, state.clock.now_ns())
         update = Update(name, state.clock.now_ns(), decisions.allocations, decisions.releases, decisions.state_changes)

@@ -344,6 +344,16 @@ class World:
         for app, count in Counter(decisions.allocations.column("app")).items():
             assert app in started or count >= self.minimums[app], f"only a part of the gang {app} started"
 
+    def schedule_a_little(self, rng):
+        """The twin repeats the pass as a replay would."""
+        self.collect()
+        steps = rng.randint(1, 5)
+        self.history.append((self.clock.now_ns(), "schedule", (), {"max_steps": steps}))
+        decisions, moves = self.scheduler._schedule_counting_moves(steps)
+        assert decisions == (self.twin.schedule() if decisions.finished else self.twin._make_moves(moves))
+        self.caller.note(decisions)
+        self.started.update(decisions.allocations.column("app"))
+
     def read(self, rng):
         self.call("demand")
         self.call("past_use")
@@ -404,6 +414,7 @@ class World:
 # How often each comes up.
 OPERATIONS = {
     World.schedule: 10,
+    World.schedule_a_little: 4,
     World.add_ask: 8,
     World.add_asks: 4,
     World.wait: 5,

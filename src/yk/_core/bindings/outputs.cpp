@@ -43,30 +43,44 @@ auto one_table(Table (*report)(Placer&)) {
 }
 
 // Decisions stay in the engine until the last check for Ctrl-C, and then go straight into `outbox`, so none is lost.
-void schedule(Guarded& self, Time now, size_t max_steps, py::list& outbox) {
-    bool first = true, finished = false;
-    const auto slice = [&](Engine& e) {
-        if (std::exchange(first, false) && e.next_deadline() != kNever) preempt_over_maximums(e.ledger());
-        const size_t steps = std::min(max_steps, kSlice);
-        finished = yk::schedule(e.ledger(), {static_cast<ptrdiff_t>(steps)});
-        max_steps -= steps;
-    };
-    if (max_steps > kFirstSlice) {
-        self.run_briefly(now, [&](Engine& e) {
-            finished = e.next_deadline() == kNever && yk::schedule(e.ledger(), {kFirstSlice, true});
-        });
-        max_steps -= kFirstSlice;
-    }
-    while (!finished && max_steps > 0) {
-        self.run(now, slice);
-        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    }
+void deliver(Guarded& self, Time now, bool finished, py::list& outbox) {
     Names faults;
     Report<3> report = self.run_briefly(now, [&](Engine& e) {
         faults = e.take_faults();
         return Report<3>(e.take_decisions(), e);
     });
     outbox.append(py::make_tuple(report.to_python(self), finished, faults.empty() ? py::none() : py::cast(faults)));
+}
+
+// True if nothing is left to do.
+bool schedule_in_slices(Guarded& self, Time now, size_t max_steps, uint64_t last_move = UINT64_MAX) {
+    bool first = true, finished = false;
+    const auto slice = [&](Engine& e) {
+        if (std::exchange(first, false) && e.next_deadline() != kNever) preempt_over_maximums(e.ledger());
+        const size_t steps = std::min(max_steps, kSlice);
+        finished = yk::schedule(e.ledger(), {.steps = static_cast<ptrdiff_t>(steps), .last_move = last_move});
+        max_steps = e.state().moves < last_move ? max_steps - steps : 0;
+    };
+    while (!finished && max_steps > 0) {
+        self.run(now, slice);
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    }
+    return finished;
+}
+
+void schedule(Guarded& self, Time now, size_t max_steps, py::list& outbox) {
+    bool finished = false;
+    if (max_steps > kFirstSlice) {
+        self.run_briefly(now, [&](Engine& e) {
+            finished = e.next_deadline() == kNever && yk::schedule(e.ledger(), {kFirstSlice, true});
+        });
+        max_steps -= kFirstSlice;
+    }
+    deliver(self, now, finished || schedule_in_slices(self, now, max_steps), outbox);
+}
+
+uint64_t moves_so_far(Guarded& self) {
+    return self.run_briefly(0, [](Engine& e) { return e.state().moves; });
 }
 
 py::tuple views(Guarded& self) {
@@ -89,6 +103,10 @@ py::tuple views(Guarded& self) {
 void bind_outputs(py::class_<Guarded>& engine) {
     def_direct(engine, "schedule", [](Guarded& self, Time now, size_t max_steps, py::list outbox) {
         schedule(self, now, max_steps, outbox);
+    });
+    engine.def("moves", &moves_so_far);
+    engine.def("make_moves", [](Guarded& self, Time now, uint64_t moves) {
+        schedule_in_slices(self, now, SIZE_MAX, moves_so_far(self) + moves);
     });
     engine.def("views", &views);
     engine.def("next_wakeup",

@@ -20,7 +20,7 @@ inline bool ends_step(Outcome outcome) { return outcome >= Outcome::kActed; }
 inline bool must_pause(State& state) {
     constexpr size_t kParkedInAStep = 16;
     state.budget.spend(++state.budget.parked % kParkedInAStep == 0);
-    return state.budget.steps <= 0 && !state.options.exhaustive;
+    return state.budget.steps <= 0 && (!state.options.exhaustive || state.has_made_last_move());
 }
 
 // Nobody is evicted for a user's or group's limit, but room that is merely kept in one is open to a claim.

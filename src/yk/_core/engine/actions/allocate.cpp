@@ -35,6 +35,7 @@ Outcome visit_counting_failures(Ledger& ledger, App& app, Wait& wait) {
         put_back();
         app.pending.wake_all();
         state.timers.set(app.backoff_timer, after(state.now, policy.backoff_delay), TimerKind::kBackoff, &app);
+        state.count_move();
         wait = Wait(state.width());
         return Outcome::kBlocked;
     }
@@ -175,6 +176,8 @@ Outcome visit(Ledger& ledger, Ask& ask, Wait& wait) {
         ask.since = state.now;
         ask.futile_attempts = has_no_right_to_evict(ask) ? std::min(ask.futile_attempts + 1, kAttemptsBeforeRest) : 0;
         if (!ask.futile_attempts && preempt_for(ledger, ask)) return acted();
+        state.count_move();
+        if (state.has_made_last_move()) return Outcome::kPutOff;
     }
     if (ask.futile_attempts == kAttemptsBeforeRest && has_no_right_to_evict(ask)) {
         if (app.queue->guaranteed.names_any()) state.wakes.wait_on(app.queue->guarantee_freed, ask.size(), wait);

@@ -72,6 +72,8 @@ Outcome visit_gang(Ledger& ledger, App& app, Wait& wait) {
         if (state.budget.brief) return Outcome::kPutOff;
         app.preemption_tried = state.now;
         if (preempt_for(ledger, members)) return Outcome::kActed;
+        state.count_move();
+        if (state.has_made_last_move()) return Outcome::kPutOff;
         app.shortage = std::move(shortage);
     }
     const Time preemption = next_preemption(state, members);

@@ -44,13 +44,27 @@ Outcome visit(Ledger& ledger, Queue& queue, Pass pass) {
     return Outcome::kBlocked;
 }
 
+// Brings the orders of queues and holds up to date, for as long as it lives.
+class Ranks {
+  public:
+    explicit Ranks(Placer& placer) : measures_(refreshed(placer)) {
+        if (placer.state.policy.native && placer.holds.all().size() > 0) placer.holds.sort();
+    }
+
+  private:
+    static Placer& refreshed(Placer& placer) {
+        if (placer.state.options.exhaustive) rebuild_orders(placer.state);
+        placer.shapes.refresh_guards();
+        return placer;
+    }
+
+    const Measures measures_;
+};
+
 Outcome step(Ledger& ledger) {
     State& state = ledger.state;
     Queue& root = *state.queues.root;
-    if (state.options.exhaustive) rebuild_orders(state);
-    ledger.placer.shapes.refresh_guards();
-    const Measures measures(ledger.placer);
-    if (state.policy.native && ledger.placer.holds.all().size() > 0) ledger.placer.holds.sort();
+    const Ranks ranks(ledger.placer);
     if (Hold* hold = ledger.placer.holds.next_to_renew()) {
         if (state.budget.brief) return Outcome::kPutOff;
         ledger.placer.holds.renew(*hold);
@@ -114,14 +128,17 @@ bool schedule(Ledger& ledger, Budget budget) {
     refresh_shares(state);
     // As in YuniKorn, a partition without capacity is left alone: nothing in it ages into a back-off.
     if (!state.nodes.total_capacity.names_any()) return true;
-    for (state.budget = budget; state.budget.steps > 0; state.budget.spend(1)) {
+    for (state.budget = budget; state.budget.steps > 0 && !state.has_made_last_move(); state.budget.spend(1)) {
         const Outcome outcome = step(ledger);
         if (outcome == Outcome::kPutOff) break;
         if (outcome != Outcome::kActed) {
             state.wakes.clear();
             return true;
         }
+        state.count_move();
     }
+    // So that it makes no difference whether the call ended between two steps or within one.
+    if (!budget.brief) Ranks{ledger.placer};
     return false;
 }
 

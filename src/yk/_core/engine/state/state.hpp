@@ -23,6 +23,7 @@ struct Budget {
     bool brief = false;      // the call must stop short of any step that might take long
     bool is_strict = false;  // a question stops at once, and its transactions undo what it has supposed
     size_t parked = 0;
+    uint64_t last_move = UINT64_MAX;  // where a call stops that repeats another
 };
 
 struct State {
@@ -38,9 +39,17 @@ struct State {
         if (ask.app) apps.touch(*ask.app);
     }
 
+    // A *move* is a step that acts, a failed attempt to preempt, or the start of a back-off. Where a call runs out of
+    // steps depends on what is parked and cached, but its moves do not. So their number is what repeats it.
+    void count_move() {
+        if (++moves >= budget.last_move) budget.steps = 0;
+    }
+    bool has_made_last_move() const { return moves >= budget.last_move; }
+
     Options options;
     Checks checks;
     Time now = 0;
+    uint64_t moves = 0;  // since this engine began
     uint64_t arrivals = 0;
     uint64_t arrivals_examined = 0;  // as of the last call of the scheduling loop
     bool closed = false;
