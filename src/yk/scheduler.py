@@ -32,6 +32,7 @@ class Scheduler(Partition):
     # Subclasses in tests and benchmarks turn these, to hold each fast path against its plain counterpart.
     _vectorised: ClassVar[bool] = True
     _exhaustive: ClassVar[bool] = False
+    _thin_slices: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -62,7 +63,7 @@ class Scheduler(Partition):
         capacity = check_number(event_capacity, "event_capacity", 0, MAX_EVENT_CAPACITY)
         strict = bool(check_number(strict, "strict", 0, 1))
 
-        self._setup = Setup(now_ns, group_resolver, capacity, strict, self._vectorised, self._exhaustive)
+        self._setup = Setup(now_ns, group_resolver, capacity, strict, self._vectorised, self._exhaustive, self._thin_slices)
         super().__init__(own, self._setup)
         self._reload_lock = threading.Lock()
         # None stands for the scheduler, since a reference to itself would put off freeing the engine.

@@ -12,7 +12,7 @@ import numpy as np
 from yk.config.model import QueueConfig
 from yk.errors import InvalidInputError
 
-VERSION = 3  # version 1 has no labels or constraints of tasks, and version 2 no plans of holds
+VERSION = 4  # version 1 has no labels or constraints of tasks, 2 no plans of holds, and 3 no unfinished plans
 MAX_BYTES = 2 << 30  # once expanded
 _STORED = np.dtype("<i8")
 

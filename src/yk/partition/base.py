@@ -30,6 +30,7 @@ class Setup(NamedTuple):
     strict: bool
     vectorised: bool
     exhaustive: bool
+    thin_slices: bool
 
 
 class PartitionBase:
@@ -37,7 +38,7 @@ class PartitionBase:
         self._name = config.name
         self._now_ns = setup.now_ns
         self._word_errors_for(config)
-        self._engine = Engine(setup.event_capacity, setup.strict, setup.vectorised, setup.exhaustive)
+        self._engine = Engine(setup.event_capacity, setup.strict, setup.vectorised, setup.exhaustive, setup.thin_slices)
         self._admission = Admission(config, self._engine.find_queue, self._now_ns, setup.group_resolver)
         # Held from the choice of a queue until the application is in it, so that no reload comes between.
         self._admission_lock = threading.Lock()

@@ -18,8 +18,8 @@ PYBIND11_MODULE(_engine, module) {
     module.def("has_vector_kernel", &has_vector_kernel);
 
     py::class_<Guarded> engine(module, "Engine");
-    engine.def(py::init([](size_t event_capacity, bool strict, bool vectorised, bool exhaustive) {
-        return std::make_unique<Guarded>(Options{event_capacity, strict, vectorised, exhaustive});
+    engine.def(py::init([](size_t event_capacity, bool strict, bool vectorised, bool exhaustive, bool thin_slices) {
+        return std::make_unique<Guarded>(Options{event_capacity, strict, vectorised, exhaustive, thin_slices});
     }));
     engine.def("inject_fault", [](Guarded& self, std::string_view fault, std::string_view app, std::string_view key,
                                   std::string_view node) {

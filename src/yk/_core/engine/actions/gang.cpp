@@ -70,7 +70,6 @@ Outcome visit_gang(Ledger& ledger, App& app, Wait& wait) {
     if (next_preemption(state, members) <= state.now) {
         auto shortage = std::move(app.shortage);
         if (state.budget.brief) return Outcome::kPutOff;
-        app.preemption_tried = state.now;
         if (preempt_for(ledger, members)) return Outcome::kActed;
         state.count_move();
         if (state.has_made_last_move()) return Outcome::kPutOff;

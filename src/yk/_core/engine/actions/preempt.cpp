@@ -103,7 +103,13 @@ bool preempt_for(Ledger& ledger, Ask& ask) {
 }
 
 bool preempt_for(Ledger& ledger, const Members& gang) {
-    return carry_out(ledger, gang, plan_eviction(ledger.placer, gang, ledger.state.now));
+    State& state = ledger.state;
+    const Eviction eviction = plan_eviction(ledger.placer, gang, state.now, gang.size() > 1);
+    if (eviction.is_unfinished) return true;
+    App& app = *gang.front()->app;
+    if (state.unfinished_eviction.app == &app) state.unfinished_eviction = {};
+    app.preemption_tried = state.now;
+    return carry_out(ledger, gang, eviction);
 }
 
 bool preempt_on_required_node(Ledger& ledger, Ask& ask, Node& node) {

@@ -133,6 +133,7 @@ bool schedule(Ledger& ledger, Budget budget) {
         if (outcome == Outcome::kPutOff) break;
         if (outcome != Outcome::kActed) {
             state.wakes.clear();
+            if (state.unfinished_eviction.furthest) state.unfinished_eviction = {};
             return true;
         }
         state.count_move();

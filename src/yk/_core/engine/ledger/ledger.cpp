@@ -202,6 +202,7 @@ void Ledger::dequeue(Ask& ask) {
         hold && hold->app == ask.app && std::ranges::count(hold->members, &ask))
         drop_hold(*ask.app->queue);
     if (ask.app->lead.ask == &ask) end_lead(state, *ask.app);
+    if (state.unfinished_eviction.app == ask.app) state.unfinished_eviction.forget();
     move_to(ask, AskState::kGone);
     state.timers.cancel(ask.timer);
     book_pending(ask, kRefund);

@@ -133,6 +133,7 @@ void remove_node(Ledger& ledger, Node& node) {
     set_capacity(ledger, node, Amount(state.width()));
     ledger.placer.shapes.remove_node(node);
     state.wakes.forget(node);
+    state.unfinished_eviction.forget();
     state.nodes.leave(node);
     node.labels = {};
     state.events.record({Subject::kNode, Change::kRemove, Detail::kNodeDecommission, &node.name, nullptr,

@@ -139,6 +139,38 @@ struct Saver {
         }
     }
 
+    // Victims that have gone are left out.
+    void save_seats(const UnfinishedEviction::Try& each) {
+        out(each.seats.size());
+        std::span victims(each.victims);
+        for (const auto& [member, node, count] : each.seats) {
+            refer_to(*member);
+            out(node->name, std::ranges::count_if(victims.first(count), &UnfinishedEviction::Victim::still_runs));
+            for (const UnfinishedEviction::Victim& victim : victims.first(count)) {
+                if (victim.still_runs()) refer_to(*victim.task);
+            }
+            victims = victims.subspan(count);
+        }
+    }
+
+    void save_unfinished_plans() {
+        for (const Hold* hold : holds) {
+            out(hold->unfinished.has_value());
+            if (hold->unfinished) forecast_fields(out, *hold->unfinished);
+        }
+        const UnfinishedEviction& eviction = state.unfinished_eviction;
+        eviction_fields(out, eviction);
+        out(bool(eviction.app));
+        if (!eviction.app) return;
+        refer_to(*eviction.app);
+        out(eviction.tries.size());
+        for (const auto& [scope, each] : eviction.tries) {
+            std::apply(out, scope);
+            out(each.has_failed, each.offers);
+            save_seats(each);
+        }
+    }
+
     void save_queues() {
         out(state.now, state.resources.names(), state.queues.by_path.size());
         for (const auto& [path, queue] : state.queues.by_path) {
@@ -211,6 +243,7 @@ void Checkpoint::read_the_rest(Placer& placer) {
     saver.save_disruption_budgets();
     saver.save_mix();
     saver.save_plans();
+    saver.save_unfinished_plans();
     tail_ = saver.take();
 }
 

@@ -85,6 +85,15 @@ void device_fields(auto& archive, auto& device) { archive(device.column, device.
 
 void lead_fields(auto& archive, auto& lead) { archive(lead.since, lead.periods, lead.is_overdue, lead.keeper_turn); }
 
+void forecast_fields(auto& archive, auto& forecast) {
+    archive(forecast.endings, forecast.next_try, forecast.failures, forecast.looks);
+}
+
+void eviction_fields(auto& archive, auto& eviction) {
+    archive(eviction.is_in_own_queue, eviction.effort.exact, eviction.effort.in_vain, eviction.effort.quota_failures,
+            eviction.furthest, eviction.setbacks);
+}
+
 void past_use_fields(auto& archive, auto& use) {
     archive(use.half_life, use.period, use.accrued_at, use.seconds, use.average, use.standing, use.changes);
 }

@@ -340,6 +340,43 @@ struct Restorer {
         }
     }
 
+    std::string_view next_name_of_a_node() {
+        const auto name = in.next<std::string>();
+        if (name.empty()) return {};
+        require(state.nodes.find(name));
+        return state.nodes.find(name)->name;
+    }
+
+    void restore_try(UnfinishedEviction& eviction) {
+        const UnfinishedEviction::Scope scope{in.next<size_t>(), next_name_of_a_node(), next_name_of_a_node()};
+        UnfinishedEviction::Try& each = eviction.tries[scope];
+        in(each.has_failed, each.offers);
+        for (size_t left = in.count(); left > 0; --left) {
+            const auto& seat =
+                each.seats.emplace_back(UnfinishedEviction::Seat{&next_ask({kPending}), &next_node(), in.count()});
+            require(seat.member->app == eviction.app);
+            for (size_t i = 0; i < seat.victims; ++i) {
+                Ask& victim = next_ask({kRunning});
+                each.victims.push_back({&victim, victim.arrival});
+            }
+        }
+    }
+
+    void restore_unfinished_plans() {
+        for (Hold* hold : holds.all()) {
+            if (!in.next<bool>()) continue;
+            forecast_fields(in, hold->unfinished.emplace());
+            require(hold->stands() && hold->unfinished->looks >= 0 && hold->unfinished->looks <= INT32_MAX);
+        }
+        UnfinishedEviction& eviction = state.unfinished_eviction;
+        eviction_fields(in, eviction);
+        require(eviction.setbacks <= UnfinishedEviction::kMostSetbacks);
+        if (!in.next<bool>()) return;
+        eviction.app = &numbered(apps, in.next<size_t>());
+        require(eviction.app->pending.size() > 0);
+        for (size_t left = in.count(); left > 0; --left) restore_try(eviction);
+    }
+
     void each(void (Restorer::*restore_one)()) {
         for (size_t left = in.count(); left > 0; --left) (this->*restore_one)();
     }
@@ -375,6 +412,7 @@ struct Restorer {
         ledger.overdue.at_risk = true;
         rebuild(ledger);
         if (in.version >= 3) restore_plans();
+        if (in.version >= 4) restore_unfinished_plans();
         Audit audit;
         audit.finish(ledger.placer);
         require(in.finished() && audit.take().empty());

@@ -19,6 +19,8 @@ class ClearableRoom {
     void measure(const Leaves& leaves);
     // False unless it has been measured for these leaves.
     bool is_too_little(const Leaves& leaves, std::span<const Members> groups);
+    // The same from the tasks themselves. That is quick if there is room enough.
+    bool proves_too_little(const Leaves& leaves, std::span<const Members> groups) const;
 
   private:
     struct Entry {
@@ -29,7 +31,7 @@ class ClearableRoom {
 
     void catch_up();
     void count(Entry& entry, const NodeList& nodes) const;
-    bool has_places(const Entry& entry, const Members& group) const;
+    bool has_places(std::span<const Members> groups, auto staying_on) const;
 
     const State& state_;
     ChangedNodes changes_;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/sort.hpp"
+
 namespace yk {
 
 bool Forecast::start(const Members& job) {
@@ -30,25 +32,33 @@ bool Forecast::start(const Members& job) {
         is_local &=
             counter.across.empty() && counter.kind != DomainCounts::kSpread && counter.kind != DomainCounts::kTogether;
     });
-    for (size_t next_try = 0, failures = 0;; end_next(packing)) {
+    auto& [tried_up_to, next_try, failures, extra_looks] = progress_;
+    if (!may_pause_) progress_ = {};
+    packing.extra_looks() = extra_looks;
+    for (;; end_next(packing)) {
         if (app_.is_native && !next_ending()) guess_endings(packing);
         const std::optional<Ending> next = next_ending();
         const bool ends_at_once = next && next->time == time_ && time_ != kNever;
-        const bool is_watching = is_local && freed_.size() > kManyEndings;
-        has_opened |= is_watching && evaluate(*job[0]->shape, *freed_.back(), kNow & ~kReservation);
-        if (!ends_at_once && (!next || freed_.size() >= next_try || has_opened) && !roomy_.empty() &&
+        const bool is_watching = is_local && ended_ > kManyEndings;
+        has_opened |=
+            is_watching && ended_ > tried_up_to && evaluate(*job[0]->shape, *last_freed_, kNow & ~kReservation);
+        if (!ends_at_once && (!next || ended_ >= next_try || has_opened) && !roomy_.empty() &&
             fits_quotas(*job.front()->app, total)) {
-            const auto fits_in = [&](size_t domain) { return pack_in(packing, domain, !next); };
-            const size_t latest = freed_.empty() ? *roomy_.begin() : domain_of(*freed_.back());
-            if (roomy_.contains(latest) && fits_in(latest)) return true;
-            if (std::ranges::any_of(roomy_, [&](size_t domain) { return domain != latest && fits_in(domain); }))
-                return true;
+            if (pack_anywhere(packing, !next)) return true;
             const bool backs_off = (packing.is_large() && ++failures > kQuickRetries) || is_watching;
-            next_try = freed_.size() + (backs_off ? std::max(freed_.size(), job.size() / 8) : freed_.size() / 8) + 1;
+            next_try = ended_ + (backs_off ? std::max(ended_, job.size() / 8) : ended_ / 8) + 1;
             has_opened = false;
+            tried_up_to = ended_;
+            extra_looks = packing.extra_looks();
+            if ((has_paused_ = next && is_slice_over())) return false;
         }
         if (!next) return false;
     }
+}
+
+// The next slice must let the same tasks end again. So that this does not come to dominate, slices grow with it.
+bool Forecast::is_slice_over() const {
+    return may_pause_ && (state_.options.thin_slices || steps_ - ended_ > std::max<size_t>(kStepsInASlice, ended_ / 4));
 }
 
 void Forecast::narrow(NodeIndex& index, Row floor) {
@@ -69,6 +79,7 @@ void Forecast::guess_endings(const Packing& packing) {
     if (!guesses_) {
         const std::vector<int64_t> by_domain = members_missing(packing);
         std::vector<Guess> guesses;
+        size_t position = 0;
         for (Node* node : fetched_ahead(state_.nodes.all())) {
             Amount left(Row(node->free));
             add(left, shape.size, -static_cast<int>(times_it_fits(shape, *node, INT32_MAX)));
@@ -76,7 +87,8 @@ void Forecast::guess_endings(const Packing& packing) {
             if (shape.needs_devices) raise_to(missing, lack_on(shape, *node));
             const double lack = evaluate(shape, *node, kOnceEmpty) ? dominant_share(missing, shape.size) : INFINITY;
             if (!node->asks.empty())
-                guesses.push_back({false, by_domain[domain_of(*node)], domain_of(*node), lack, node});
+                guesses.push_back({false, by_domain[domain_of(*node)], domain_of(*node), lack, position});
+            ++position;
         }
         guesses_.emplace(std::less<Guess>(), std::move(guesses));
     }
@@ -84,8 +96,8 @@ void Forecast::guess_endings(const Packing& packing) {
         const Guess guess = guesses_->top();
         guesses_->pop();
         if (!guess.is_endless && lead.periods)
-            guesses_->push({true, guess.missing, guess.domain, guess.lack, guess.node});
-        for (Ask& task : guess.node->asks) {
+            guesses_->push({true, guess.missing, guess.domain, guess.lack, guess.position});
+        for (Ask& task : state_.nodes.all()[guess.position]->asks) {
             const bool is_unlisted = task.allocated() && !task.is_stuck && task.ends == kNever;
             if (task.state == AskState::kClaiming ? !guess.is_endless
                                                   : is_unlisted && (task.started < endless_before) == guess.is_endless)
@@ -144,13 +156,14 @@ void Forecast::end_next(const Packing& packing) {
     count_places(packing, *ending.node, kRefund);
     transaction_.end(*ending.ask, *ending.node);
     count_places(packing, *ending.node, kCharge);
-    freed_.push_back(ending.node);
+    last_freed_ = ending.node;
+    freed_at_[ending.node->slot] = static_cast<uint32_t>(++ended_);
     if (with_room_ && !is_listed_[ending.node->slot]) {
         is_listed_[ending.node->slot] = true;
         with_room_->push_back(ending.node);
     }
     spend(1);
-    if (ending.ask->shape->needs_devices) freed_devices_[ending.node] |= ending.ask->devices;
+    if (ending.ask->shape->needs_devices) freed_devices_[ending.node->slot] |= ending.ask->devices;
     if (const size_t domain = domain_of(*ending.node); has_places(packing, domain)) roomy_.insert(domain);
 }
 
@@ -185,20 +198,29 @@ bool Forecast::fits_quotas(const App& app, Row total) const {
         quotas_, [&](const Quota* quota) { return quota->has_room_for(total) || !is_charged_to(app, *quota); });
 }
 
+bool Forecast::pack_anywhere(const Packing& packing, bool is_last_chance) {
+    const auto fits_in = [&](size_t domain) { return pack_in(packing, domain, is_last_chance); };
+    const size_t latest = last_freed_ ? domain_of(*last_freed_) : *roomy_.begin();
+    return (roomy_.contains(latest) && fits_in(latest)) ||
+           std::ranges::any_of(roomy_, [&](size_t domain) { return domain != latest && fits_in(domain); });
+}
+
 bool Forecast::pack_in(const Packing& packing, size_t domain, bool is_last_chance) {
     const NodeList& nodes = level_ ? state_.nodes.domains().tier(level_)[domain]->nodes : state_.nodes.all();
     const auto pack_on = [&](const NodeList& some) { return pack(packing, some); };
     // A single task mostly fits where the last one ended.
-    if (packing.groups().size() == 1 && packing.groups()[0].size() == 1 && !freed_.empty() &&
-        domain_of(*freed_.back()) == domain &&
-        evaluate(*packing.groups()[0][0]->shape, *freed_.back(), kNow & ~kReservation))
-        return pack_on({freed_.back()});
-    return pack_on(latest_freed_first(packing, level_ ? nodes : candidates(), domain)) ||
-           (is_last_chance && pack_on(nodes)) || packing.try_each_domain(nodes, kFree, pack_on);
+    if (packing.groups().size() == 1 && packing.groups()[0].size() == 1 && last_freed_ &&
+        domain_of(*last_freed_) == domain &&
+        evaluate(*packing.groups()[0][0]->shape, *last_freed_, kNow & ~kReservation))
+        return pack_on({last_freed_});
+    const NodeList& listed = level_ ? nodes : candidates();
+    spend(listed.size() / 16);
+    return pack_on(latest_freed_first(packing, listed)) || (is_last_chance && pack_on(nodes)) ||
+           packing.try_each_domain(nodes, kFree, pack_on);
 }
 
 bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
-    spend(nodes.size() > 1 ? (freed_.size() + nodes.size()) / 32 : 1);
+    spend(1 + nodes.size() / 32);
     const size_t savepoint = transaction_.savepoint();
     placements_.clear();
     if (packing.groups().size() == 1 && !might_spread_over(nodes, packing.groups()[0])) return false;
@@ -208,7 +230,7 @@ bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
         if (!evaluate(*ask.shape, node, kNow & ~kReservation)) return false;
         placements_.push_back({&ask, &node});
         if (ask.shape->needs_devices)
-            placements_.back().devices = *choose_devices(*ask.shape, node, {.preferred = freed_devices_[&node]});
+            placements_.back().devices = *choose_devices(*ask.shape, node, {.preferred = freed_devices_[node.slot]});
         transaction_.place(placements_.back());
         return true;
     });
@@ -222,16 +244,12 @@ bool Forecast::pack(const Packing& packing, const NodeList& nodes) {
 }
 
 // So that a job counts on room that is busy now, and leaves what is free now to others.
-NodeList Forecast::latest_freed_first(const Packing& packing, const NodeList& all, size_t domain) const {
+NodeList Forecast::latest_freed_first(const Packing& packing, const NodeList& among) const {
     NodeList nodes;
-    std::vector<bool> listed(state_.nodes.slots());
-    const auto list = [&](Node* node) {
-        if (!listed[node->slot] && domain_of(*node) == domain && packing.is_worth_offering(*node, state_.resources))
-            nodes.push_back(node);
-        listed[node->slot] = true;
-    };
-    std::for_each(freed_.rbegin(), freed_.rend(), list);
-    std::ranges::for_each(all, list);
+    for (Node* node : fetched_ahead(among)) {
+        if (packing.is_worth_offering(*node, state_.resources)) nodes.push_back(node);
+    }
+    sort_by_key(nodes, [&](const Node* node) { return freed_at_[node->slot]; }, std::greater{});
     return nodes;
 }
 

@@ -23,14 +23,24 @@ class Forecast {
           quotas_(bounded_quotas(app)),
           endings_(endings),
           running_(endings.begin()),
+          freed_at_(state.nodes.slots()),
+          freed_devices_(state.resources.device_columns().empty() ? 0 : state.nodes.slots()),
           transaction_(counts_neighbours) {}
 
     // Spares each job a look at every node. Call before the first; no member of any may be smaller than `floor`.
     void narrow(NodeIndex& index, Row floor);
     void spend_from(Budget& budget) { budget_ = &budget; }
 
-    // Lets allocations end until the job fits, and starts it. False if it never would.
+    // For a forecast of one job. It goes on from `earlier`, and may pause after a slice of work.
+    void make_in_slices(const UnfinishedForecast& earlier) { progress_ = earlier, may_pause_ = true; }
+    std::optional<UnfinishedForecast> unfinished() const {
+        return has_paused_ ? std::optional(progress_) : std::nullopt;
+    }
+
+    // Lets allocations end until the job fits, and starts it. False if it never would, or on a pause.
     bool start(const Members& job);
+
+    size_t steps() const { return steps_; }  // that it has taken
 
     // Of the job last started: kLongAgo if nothing had to end, kNever if something without an estimate had to.
     Time time() const { return time_; }
@@ -48,9 +58,11 @@ class Forecast {
         }
     };
 
-    void spend(size_t work) const {
+    void spend(size_t work) {
+        steps_ += work;
         if (budget_) budget_->spend(work);
     }
+    bool is_slice_over() const;
     const NodeList& candidates() const { return with_room_ && !level_ ? *with_room_ : state_.nodes.all(); }
     std::optional<Ending> next_ending() const;
     void guess_endings(const Packing& packing);
@@ -61,12 +73,16 @@ class Forecast {
     size_t domain_of(const Node& node) const;
     bool has_places(const Packing& packing, size_t domain) const;
     bool fits_quotas(const App& app, Row total) const;
+    bool pack_anywhere(const Packing& packing, bool is_last_chance);
     bool pack_in(const Packing& packing, size_t domain, bool is_last_chance);
     bool pack(const Packing& packing, const NodeList& nodes);
-    NodeList latest_freed_first(const Packing& packing, const NodeList& all, size_t domain) const;
+    NodeList latest_freed_first(const Packing& packing, const NodeList& among) const;
 
     const State& state_;
     Budget* budget_ = nullptr;
+    size_t steps_ = 0;
+    UnfinishedForecast progress_;
+    bool may_pause_ = false, has_paused_ = false;
     const App& app_;
     const std::vector<const Quota*> quotas_;
     const Endings& endings_;
@@ -80,8 +96,10 @@ class Forecast {
 
     std::optional<NodeList> with_room_;  // those that had room at the start, by name, and then those freed
     std::vector<bool> is_listed_;        // there, by slot
-    NodeList freed_;
-    std::unordered_map<const Node*, DeviceSet> freed_devices_;  // a job counts on these before those free now
+    size_t ended_ = 0;
+    Node* last_freed_ = nullptr;
+    std::vector<uint32_t> freed_at_;        // by slot: the number of its last ending, from 1
+    std::vector<DeviceSet> freed_devices_;  // by slot; a job counts on these before those free now
     // A job that must choose a domain is counted in each, by position. For any other the cluster is the one domain.
     uint32_t level_ = 0;
     std::vector<int64_t> places_;  // for each domain and counted shape: how many would fit, were they alone
@@ -97,10 +115,10 @@ class Forecast {
         int64_t missing;  // members, in its domain
         size_t domain;
         double lack;
-        Node* node;
+        size_t position;  // of its node, among all
         bool operator<(const Guess& other) const {
-            return std::tie(is_endless, missing, domain, lack, node->name) >
-                   std::tie(other.is_endless, other.missing, other.domain, other.lack, other.node->name);
+            return std::tie(is_endless, missing, domain, lack, position) >
+                   std::tie(other.is_endless, other.missing, other.domain, other.lack, other.position);
         }
     };
     std::optional<std::priority_queue<Guess>> guesses_;  // the nodes to clear, once the estimates have run out

@@ -238,7 +238,9 @@ std::vector<Hold*> Holds::ahead_of(const Members& job) const {
 
 void Holds::plan() {
     for (Hold* hold : holds_) {
-        if (!hold->stands() && hold->planned_at != state_.wakes.gains) make_plan(*hold);
+        if (hold->stands() || hold->planned_at == state_.wakes.gains || hold->too_long_at == state_.wakes.gains)
+            continue;
+        if (make_plan(*hold)) hold->too_long_at = state_.wakes.gains;
     }
 }
 
@@ -256,20 +258,22 @@ Hold* Holds::next_to_renew() {
         const uint64_t gains = state_.wakes.gains - hold->planned_at;
         const bool is_old =
             hold->stands() && (gains > outlasted || (gains && state_.now - hold->stands_since >= kLongestStanding));
-        if (is_old || hold->stands() != (outlasted && is_in_force(*hold, state_.now))) return hold;
+        if (is_old || hold->unfinished || hold->stands() != (outlasted && is_in_force(*hold, state_.now))) return hold;
         if (!hold->layer && hold->node_spare.size() >= kNodesWorthALayer && hold->stands()) index_.add_layer(*hold);
     }
     return nullptr;
 }
 
 void Holds::renew(Hold& hold) {
+    const std::optional<UnfinishedForecast> earlier = hold.unfinished;
     // Those that the old plan kept out may pass the new one.
     if (hold.stands()) {
         forget_plan(hold);
         state_.wakes.note_gain();
     }
     if (!do_plans_stand_ || !is_in_force(hold, state_.now)) return;
-    if (hold.planned_at != state_.wakes.gains) make_plan(hold);
+    if (hold.planned_at != state_.wakes.gains)
+        hold.unfinished = make_plan(hold, earlier.value_or(UnfinishedForecast()));
     hold.stands_since = state_.now;
 }
 
@@ -283,23 +287,16 @@ void Holds::forget_plan(Hold& hold) {
     }
     hold.stands_since = kNever;
     hold.planned_at = 0;
+    hold.unfinished.reset();
     hold.start = kLongAgo;
     hold.node_spare.clear();
     hold.device_spare.clear();
     hold.quota_spare.clear();
 }
 
-void Holds::make_plan(Hold& hold) {
-    forget_plan(hold);
-    if (!is_in_force(hold, state_.now)) return;
-    hold.planned_at = state_.wakes.gains;
+// While the state is as the forecast foresees it.
+static void adopt(Hold& hold, const Forecast& forecast, bool lacks_quota) {
     const App& app = *hold.app;
-    if (is_behind_a_keeper(*hold.members[0], hold.total)) return;  // or each might wait for the other
-    const bool lacks_quota = quota_obstacle(*hold.members[0], hold.total).quota;
-    Forecast forecast(state_, *endings_, app, any_minds_neighbours(hold.members));
-    if (!app.has_yet_to_choose_a_domain()) forecast.narrow(index_, least_size(hold.members));
-    state_.budget.spend(state_.nodes.by_name.size() / 16);
-    if (!forecast.start(hold.members)) return;
     hold.start = forecast.time() == kNever ? kLongAgo : forecast.time();
     // Nodes would stand idle for as long as the quota takes, and nobody knows how long that is.
     if (!(app.is_native && lacks_quota && forecast.time() == kNever)) {
@@ -320,6 +317,22 @@ void Holds::make_plan(Hold& hold) {
             if (is_charged_to(*task->app, *quota)) subtract(spare, task->size());
         }
     }
+}
+
+std::optional<UnfinishedForecast> Holds::make_plan(Hold& hold, const UnfinishedForecast& earlier) {
+    forget_plan(hold);
+    if (!is_in_force(hold, state_.now)) return std::nullopt;
+    hold.planned_at = state_.wakes.gains;
+    const App& app = *hold.app;
+    if (is_behind_a_keeper(*hold.members[0], hold.total)) return std::nullopt;  // or each might wait for the other
+    const bool lacks_quota = quota_obstacle(*hold.members[0], hold.total).quota;
+    Forecast forecast(state_, *endings_, app, any_minds_neighbours(hold.members));
+    if (!app.has_yet_to_choose_a_domain()) forecast.narrow(index_, least_size(hold.members));
+    if (gains_outlasted()) forecast.make_in_slices(earlier);
+    if (forecast.start(hold.members)) adopt(hold, forecast, lacks_quota);
+    if (forecast.unfinished()) hold.planned_at = 0;
+    if (!state_.budget.is_strict) state_.budget.spend(state_.nodes.by_name.size() / 16 + forecast.steps());
+    return forecast.unfinished();
 }
 
 Holds::Heeded Holds::binding(const Shortage& gang) const {

@@ -25,8 +25,8 @@ uint64_t resources_needed(Row size) {
 
 }  // namespace
 
-NextFit::NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& spare_looks)
-    : table_(table), nodes_(nodes), take_(std::move(take)), spare_looks_(spare_looks) {
+NextFit::NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& extra_looks)
+    : table_(table), nodes_(nodes), take_(std::move(take)), extra_looks_(extra_looks) {
     constexpr size_t kLaps = 8;
     own_looks_ = static_cast<ptrdiff_t>(kLaps * (nodes.size() + members));
 }
@@ -40,19 +40,23 @@ bool NextFit::place(Ask& member) {
     }
     const DomainCounts* counter = counter_to_heed(member);
     const bool keeps_together = counter && counter->kind == DomainCounts::kTogether;
-    auto& [in_turn, spent] = lanes_for(member, counter);
-    const Rule* spread = spread_rule(shape);
-    const auto try_first = [&](std::list<Lane>& lanes) {
-        Lane& lane = lanes.front();
-        const bool is_open = !spread || shape.owner || (lane.domain && keeps_skew(*spread, shape, *lane.domain));
+    auto& [in_turn, spent, full_by] = lanes_for(member, counter);
+    const Rule* spread = shape.owner ? nullptr : spread_rule(shape);
+    const std::tuple rule{spread, spread && counts_itself(*spread, shape), spread ? counter->easings : 0};
+    if (std::exchange(full_by, rule) != rule) {
+        for (Turns* turns : {&in_turn, &spent}) turns->open.splice(turns->open.end(), turns->full);
+    }
+    const auto try_first = [&](Turns& turns) {
+        Lane& lane = turns.open.front();
+        const bool is_open = !spread || (lane.domain && keeps_skew(*spread, shape, *lane.domain));
         const bool is_placed = is_open && place_in(lane, member);
-        std::list<Lane>& to = is_placed ? in_turn : is_open ? spent : lanes;
-        to.splice(is_placed && keeps_together ? to.begin() : to.end(), lanes, lanes.begin());
+        std::list<Lane>& to = is_placed ? in_turn.open : is_open ? spent.open : turns.full;
+        to.splice(is_placed && keeps_together ? to.begin() : to.end(), turns.open, turns.open.begin());
         return is_placed;
     };
-    for (auto [lanes, left] : {std::pair(&in_turn, in_turn.size()), std::pair(&spent, spent.size())}) {
+    for (auto [turns, left] : {std::pair(&in_turn, in_turn.open.size()), std::pair(&spent, spent.open.size())}) {
         for (; left > 0 && look(); --left) {
-            if (try_first(*lanes)) return true;
+            if (try_first(*turns)) return true;
         }
     }
     return false;
@@ -88,7 +92,7 @@ NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counte
         const auto domain = label ? domain_of(*node, *label) : std::nullopt;
         if (!lane || lane->domain != domain) {
             Lane*& known = by_domain[domain];
-            if (!known) known = &lanes.in_turn.emplace_back(domain);
+            if (!known) known = &lanes.in_turn.open.emplace_back(domain);
             lane = known;
         }
         lane->nodes.push_back(node);

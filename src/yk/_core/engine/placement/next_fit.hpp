@@ -12,10 +12,9 @@ class NextFit {
   public:
     using Take = std::function<bool(Ask&, Node&)>;
 
-    // A packing may take a few looks for each node and member. Beyond those it draws on `spare_looks`, which all the
-    // tries for one job share.
-    static constexpr ptrdiff_t kSpareLooks = 1 << 23;
-    NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& spare_looks);
+    // A packing may take a few looks for each node and member. It counts any more in `extra_looks`, which all the tries
+    // for one job share, and which has a limit.
+    NextFit(const NodeTable& table, const NodeList& nodes, size_t members, Take take, ptrdiff_t& extra_looks);
 
     // False if no node takes it, or if the members so far have used up the looks that are allowed.
     bool place(Ask& member);
@@ -29,11 +28,18 @@ class NextFit {
     };
     // Lanes take turns, unless the members wish to be together. One that has had no node for a member is spent, and is
     // tried only after all the others.
+    struct Turns {
+        std::list<Lane> open, full;  // by the members' spread, until that eases
+    };
     struct Lanes {
-        std::list<Lane> in_turn, spent;
+        Turns in_turn, spent;
+        std::tuple<const Rule*, bool, uint64_t> full_by;  // that spread, whether it counts the members, and its easings
     };
 
-    bool look(ptrdiff_t times = 1) { return (own_looks_ -= times) >= 0 || (spare_looks_ -= times) >= 0; }
+    bool look(ptrdiff_t times = 1) {
+        constexpr ptrdiff_t kMostExtraLooks = 1 << 23;
+        return (own_looks_ -= times) >= 0 || (extra_looks_ += times) <= kMostExtraLooks;
+    }
     Lanes& lanes_for(const Ask& member, const DomainCounts* counter);
     NodeList offered_among(NodeList nodes);
     bool place_in(Lane& lane, Ask& member);
@@ -42,7 +48,7 @@ class NextFit {
     const NodeList& nodes_;
     const Take take_;
     ptrdiff_t own_looks_;
-    ptrdiff_t& spare_looks_;
+    ptrdiff_t& extra_looks_;
     std::vector<bool> is_offered_;  // `nodes_` by slot, once needed
     // By the members' selector, the resources that they need, their label, and their rules if those have preferences.
     std::map<std::tuple<const Selector*, uint64_t, std::optional<std::string_view>, const Rules*>, Lanes> lanes_;

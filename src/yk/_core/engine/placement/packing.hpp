@@ -48,6 +48,8 @@ class Packing {
     // Then the members fit or not, whatever the order of placing them.
     bool is_uniform() const { return groups_.size() == 1 && !minds_neighbours_; }
 
+    bool is_lone() const { return members_ == 1; }
+
     // The members by shape, hardest to place first.
     const std::vector<Members>& groups() const { return groups_; }
 
@@ -56,6 +58,7 @@ class Packing {
 
     // First fit would pass over the nodes too often, so the members go by next fit.
     bool is_large() const { return is_large_; }
+    ptrdiff_t& extra_looks() const { return extra_looks_; }  // see NextFit
     // Even a node that takes no member bears on the order of next fit, so it gets just those that the index lists.
     bool is_worth_offering(const Node& node, const ResourceNames& resources) const {
         return is_large_ ? has_room_for_one_task(node, floor_, resources) : fits(floor_, node.free);
@@ -94,7 +97,7 @@ class Packing {
     std::vector<Waiting> offer(const NodeList& nodes, Take take, bool needs_all) const {
         std::vector<Waiting> waiting(groups_.begin(), groups_.end());
         std::optional<NextFit> next_fit;
-        if (is_large_) next_fit.emplace(nodes_, nodes, members_, take, spare_looks_);
+        if (is_large_) next_fit.emplace(nodes_, nodes, members_, take, extra_looks_);
         // Among neighbours, one placement can open a node that has been passed over.
         for (bool again = true; std::exchange(again, false);) {
             for (Waiting& group : waiting) {
@@ -120,7 +123,7 @@ class Packing {
     std::vector<Members> groups_;
     Amount floor_, total_;
     bool is_large_ = false;
-    mutable ptrdiff_t spare_looks_ = NextFit::kSpareLooks;
+    mutable ptrdiff_t extra_looks_ = 0;
     uint32_t level_to_choose_ = 0;
 };
 

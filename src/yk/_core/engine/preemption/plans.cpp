@@ -67,17 +67,21 @@ bool is_preemption_due(const State& state, const Members& job) {
 }
 
 // Borrowers go before any of the job's own queue.
-Eviction plan_eviction(Placer& placer, const Members& job, Time at) {
+Eviction plan_eviction(Placer& placer, const Members& job, Time at, bool may_pause) {
     const App& app = *job.front()->app;
     Moment moment{at};
     Rights rights(placer.state, job, moment);
+    bool is_unfinished = false;
     const auto cheapest = [&] {
-        std::optional<Plan> plan = plan_cheapest(placer, job, rights);
-        return plan && is_of_use(*plan, rights, app.is_native) ? plan : std::nullopt;
+        Eviction found = plan_cheapest(placer, job, rights, may_pause);
+        is_unfinished = found.is_unfinished;
+        return found.plan && is_of_use(*found.plan, rights, app.is_native) ? std::move(found.plan) : std::nullopt;
     };
     Eviction eviction;
     if (app.is_native || job.size() > 1 || app.topology) {
-        if ((eviction.is_entitled = rights.add_borrowers())) eviction.plan = cheapest();
+        const UnfinishedEviction& earlier = placer.state.unfinished_eviction;
+        const bool is_past_borrowers = may_pause && earlier.app == &app && earlier.is_in_own_queue;
+        if ((eviction.is_entitled = rights.add_borrowers()) && !is_past_borrowers) eviction.plan = cheapest();
     } else if ((eviction = plan_reclaim(placer, *job.front(), moment)).plan) {
         // YuniKorn knows no disruption budgets, so its choice stands only if no other breaks fewer.
         const auto broken = [&](const Plan& plan) { return Prices(placer.state, at).of(plan.victims).broken_budgets; };
@@ -86,13 +90,14 @@ Eviction plan_eviction(Placer& placer, const Members& job, Time at) {
                 eviction = {other, true};
         }
     }
-    if (const size_t leaves = rights.leaves().size(); !eviction.plan && rights.add_own_queue()) {
+    if (const size_t leaves = rights.leaves().size(); !eviction.plan && !is_unfinished && rights.add_own_queue()) {
         eviction = {rights.leaves().size() > leaves ? cheapest() : std::nullopt, true};
         if (app.is_native && eviction.plan && !eviction.plan->victims.empty()) {
             if (auto harmless = plan_in_held_room(placer, job, *eviction.plan)) eviction.plan = std::move(harmless);
         }
     }
     eviction.changes_at = moment.changes_at;
+    eviction.is_unfinished = is_unfinished;
     return eviction;
 }
 
@@ -102,7 +107,7 @@ Eviction plan_on_required_node(Placer& placer, Ask& ask, Node& node, Time at) {
     const Members job{&ask};
     Rights rights(placer.state, job, moment);
     rights.add_all_of_no_higher_priority();
-    return {plan_cheapest(placer, job, rights), true, true, moment.changes_at};
+    return {plan_cheapest(placer, job, rights).plan, true, true, moment.changes_at};
 }
 
 }  // namespace yk

@@ -1,5 +1,6 @@
 // YuniKorn's eviction of borrowers for one ask within its guarantee: first for room on a node, then in its quotas.
 #include "preemption/aims.hpp"
+#include "preemption/effort.hpp"
 #include "preemption/guarantee.hpp"
 #include "preemption/plans.hpp"
 #include "preemption/victim_search.hpp"
@@ -48,7 +49,7 @@ class Reclaim {
     bool is_met() const { return node_ ? bool(evaluate(*ask_.shape, *node_, kOnOwnNode)) : fits_quotas(); }
     // The asking queue's guarantee must have room for all of a victim.
     bool helps(Ask& task) {
-        if (node_ && in_vain_.rule_out(*task.app)) return false;
+        if (node_ && effort_.rules_out(*task.app)) return false;
         if (!share_a_resource(ask_.size(), task.size()) ||
             !(node_ ? makes_way(task, *ask_.shape, *node_, aim_) : helps_in_quotas(task)) ||
             !guarantee_.is_borrowed(task) || guarantee_.could_evict_back(task))
@@ -113,15 +114,14 @@ class Reclaim {
     }
 
     void note_failure() {
-        if (search_.savepoint() <= VainEvictions::kSmallGang) return;
-        in_vain_.note(search_.savepoint());
+        if (search_.savepoint() <= Effort::kSmallGang) return;
+        effort_.note_in_vain(search_.savepoint());
         std::set<const App*> gangs;
         for (const Ask& task : node_->asks) {
-            if (task.state == AskState::kReleasing && task.app->releasing > VainEvictions::kSmallGang &&
-                task.app->min_members)
+            if (task.state == AskState::kReleasing && task.app->releasing > Effort::kSmallGang && task.app->min_members)
                 gangs.insert(task.app);
         }
-        for (const App* gang : gangs) in_vain_.note_failure(*gang);
+        for (const App* gang : gangs) effort_.note_failure(*gang);
     }
 
     // Finding that out by evicting is slow where a candidate takes a large gang along.
@@ -199,7 +199,8 @@ class Reclaim {
     Moment& moment_;
     Guarantee guarantee_;
     VictimSearch search_;
-    VainEvictions in_vain_;
+    SearchEffort so_far_;
+    Effort effort_{so_far_, 1};
     const Node* node_ = nullptr;  // on which room is sought; null when it is sought in the quotas
     DeviceSet aim_;
 };

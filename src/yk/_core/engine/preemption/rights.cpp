@@ -72,7 +72,7 @@ bool Rights::add_own_queue() {
     may_displace_ = leaf.effective.by_priority;
     may_shrink_gangs_ = leaf.surpluses && app_.has_yet_to_start();
     if (may_shrink_gangs_ || (may_displace_ && leaf.lowest_running_priority < priority_)) add_leaf(leaf);
-    return may_displace_ || may_shrink_gangs_;
+    return includes_own_queue();
 }
 
 void Rights::add_all_of_no_higher_priority() {

@@ -22,6 +22,7 @@ class Rights {
     void add_all_of_no_higher_priority();
 
     Time time() const;  // for which the plan is made
+    bool includes_own_queue() const { return may_displace_ || may_shrink_gangs_; }
     bool has_guarantee() const { return cover_; }
     const std::vector<const Queue*>& leaves() const { return leaves_; }  // where victims may be
     bool may_go(const Ask& task) const;

@@ -40,27 +40,6 @@ struct Moment {
     Time changes_at = kNever;
 };
 
-// A large gang may be tried as a victim on each of its nodes. Once a plan has supposed very many evictions in vain, it
-// gives up on each gang that has failed a few times.
-class VainEvictions {
-  public:
-    static constexpr size_t kSmallGang = 16;
-
-    void note(size_t tasks) { tasks_ += tasks > kSmallGang ? tasks : 0; }
-    void note_failure(const App& gang) { ++failures_[&gang]; }
-    bool are_many() const { return tasks_ > kMany; }
-    bool rule_out(const App& gang) const {
-        constexpr int kFewFailures = 4;
-        const auto known = tasks_ > 4 * kMany ? failures_.find(&gang) : failures_.end();
-        return known != failures_.end() && known->second >= kFewFailures;
-    }
-
-  private:
-    static constexpr size_t kMany = 1 << 17;
-    size_t tasks_ = 0;
-    std::map<const App*, int> failures_;
-};
-
 // SIZE_MAX if no number of tasks that are at most `largest` makes up for the lack.
 size_t fewest_victims(Row lack, Row largest);
 

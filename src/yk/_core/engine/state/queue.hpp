@@ -6,6 +6,7 @@
 #include "base/pointer_map.hpp"
 #include "state/node.hpp"
 #include "state/past_use.hpp"
+#include "state/unfinished.hpp"
 
 namespace yk {
 
@@ -47,8 +48,10 @@ struct Hold {
     size_t shapes = 0;                       // among the members
     // The opening as of which it would fit an empty cluster, unless that rests on its company.
     uint64_t could_fit_at = 0;
-    Time stands_since = kNever;  // a standing plan outlasts gains: see placement/holds.hpp
-    Time start = kLongAgo;       // kLongAgo: unknown, so it might be any moment
+    Time stands_since = kNever;                    // a standing plan outlasts gains: see placement/holds.hpp
+    Time start = kLongAgo;                         // kLongAgo: unknown, so it might be any moment
+    std::optional<UnfinishedForecast> unfinished;  // meanwhile it stands, and keeps nothing
+    uint64_t too_long_at = 0;                      // the gain after which a question gave up planning it
     // What will be left over at the start, on the nodes and in the quotas that it needs.
     PointerMap<Node, Amount> node_spare;
     PointerMap<Node, std::vector<Device>> device_spare;

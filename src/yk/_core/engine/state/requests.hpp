@@ -179,9 +179,10 @@ struct PastUseRequest {
 
 struct Options {
     size_t event_capacity = 100'000;
-    bool strict = false;      // a failed internal check throws
-    bool vectorised = true;   // use AVX2 where the processor has it
-    bool exhaustive = false;  // park nothing and scan every node: the slow, plain reference for tests
+    bool strict = false;       // a failed internal check throws
+    bool vectorised = true;    // use AVX2 where the processor has it
+    bool exhaustive = false;   // park nothing and scan every node: the slow, plain reference for tests
+    bool thin_slices = false;  // a plan pauses wherever it can, so that small tests see what large clusters do
 };
 
 }  // namespace yk

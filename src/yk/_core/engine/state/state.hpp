@@ -65,6 +65,7 @@ struct State {
     QueueTree queues;
     List<Reservation, &Reservation::in_partition> reservations;  // oldest first
     List<Claim, &Claim::in_partition> claims;
+    UnfinishedEviction unfinished_eviction;
     PastUseTable past_use;
     SizeMix mix;  // empty unless the policy is least waste
     WakeLog wakes;

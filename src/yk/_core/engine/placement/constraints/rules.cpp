@@ -6,10 +6,6 @@ namespace {
 
 constexpr std::string_view kGuardName = "another task's anti-affinity";
 
-bool counts_itself(const Rule& rule, const Shape& shape) {
-    return shape.counts_itself[&rule - shape.rules->list.data()];
-}
-
 bool is_empty(const DomainCounts* counter) { return counter->counts.size() == 0; }
 
 bool is_together(const Rule& rule) { return !rule.nodes && rule.counters[0]->kind == DomainCounts::kTogether; }

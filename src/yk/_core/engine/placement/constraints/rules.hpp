@@ -5,6 +5,10 @@
 
 namespace yk {
 
+inline bool counts_itself(const Rule& rule, const Shape& shape) {
+    return shape.counts_itself[&rule - shape.rules->list.data()];
+}
+
 // The name of the first rule about neighbours, its own or another's, that keeps it off the node. Empty if none does.
 std::string_view refusing_rule(const Shape& shape, const Node& node);
 

@@ -175,9 +175,9 @@ class CompactSearch {
         std::ranges::copy_if(domain.nodes, std::back_inserter(nodes),
                              [&](const Node* node) { return places.on(*node); });
         if (group.size() * nodes.size() > kMostLooks) {
-            ptrdiff_t spare_looks = NextFit::kSpareLooks;
+            ptrdiff_t extra_looks = 0;
             NextFit next_fit(
-                nodes_, nodes, group.size(), [&](Ask& member, Node& node) { return place(member, node); }, spare_looks);
+                nodes_, nodes, group.size(), [&](Ask& member, Node& node) { return place(member, node); }, extra_looks);
             return std::ranges::all_of(group, [&](Ask* member) { return next_fit.place(*member); });
         }
         placer_.state.budget.spend(group.size() * nodes.size() / 16);

@@ -1,0 +1,53 @@
+// One try at giving each member of a job a node: for each in turn, the one that is cheapest to make room on.
+#pragma once
+
+#include "preemption/bounds.hpp"
+#include "preemption/slice.hpp"
+
+namespace yk {
+
+// What all the tries of one plan share.
+struct Planning {
+    Placer& placer;
+    const Packing& packing;
+    const Rights& rights;
+    const Prices& prices;
+    Bounds& bounds;
+    Effort& effort;
+    Slice& slice;
+};
+
+class Seating : Planning {
+  public:
+    // Victims come from inside the queue. It goes on from what `record` has, and adds to that.
+    Seating(const Planning& planning, VictimSearch& search, const NodeList& nodes, const Queue& inside,
+            UnfinishedEviction::Try& record);
+    Seating(const Seating&) = delete;
+    ~Seating() { bounds.forget_victims(); }
+
+    void evict(Ask& victim);
+    bool seat_all();
+
+  private:
+    using Waiting = std::span<Ask* const>;
+
+    std::vector<Members> take_up_earlier_seats();
+    bool evict_again(const Ask& member, Node& node, std::span<const UnfinishedEviction::Victim> victims,
+                     Members& evicted);
+    bool seat_groups(const std::vector<Members>& groups);
+    Waiting seat_group(Waiting group, Market& market);
+    void raise_bounds(const Offer& offer, ptrdiff_t wanted, Market& market);
+    std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, Market& market);
+    std::optional<Clearing::Choice> clear(const Shape& shape, const Node& node, LargeGangs& large);
+    void seat(Ask& member, Node& node, const Members& victims);
+    bool is_offered(const Node& node) const { return offered_.empty() || offered_.find(&node); }
+
+    VictimSearch& search_;
+    const NodeList& nodes_;
+    const Queue& inside_;
+    UnfinishedEviction::Try& record_;
+    PointerMap<Node, bool> offered_;  // empty: all are
+    std::vector<Offer> batch_;        // kept for its memory
+};
+
+}  // namespace yk

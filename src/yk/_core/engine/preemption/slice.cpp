@@ -1,0 +1,51 @@
+#include "preemption/slice.hpp"
+
+namespace yk {
+
+Slice::Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause)
+    : state_(state), may_pause_(may_pause), start_(state.budget.steps) {
+    UnfinishedEviction& earlier = state.unfinished_eviction;
+    if (may_pause && earlier.app == &app && earlier.is_in_own_queue == is_in_own_queue) {
+        is_first_ = false;
+        so_far_ = std::exchange(earlier, {});
+        return;
+    }
+    so_far_.app = &app;
+    so_far_.is_in_own_queue = is_in_own_queue;
+    so_far_.furthest = earlier.furthest;
+    so_far_.setbacks = earlier.setbacks;
+}
+
+UnfinishedEviction::Try& Slice::try_with(const NodeList& nodes, const Queue& inside) {
+    if (nodes.empty() || &nodes == &state_.nodes.all()) return so_far_.tries[{inside.depth, "", ""}];
+    return so_far_.tries[{inside.depth, nodes.front()->name, nodes.back()->name}];
+}
+
+// All work up to the first progress must be done again by each slice. So that this does not come to dominate, slices
+// grow with it.
+void Slice::note_progress() {
+    if (!may_pause_) return;
+    const ptrdiff_t steps = start_ - state_.budget.steps;
+    if (!most_steps_) {
+        const ptrdiff_t more = state_.options.thin_slices ? 1 : std::max(kStepsInASlice, steps / 2);
+        most_steps_ = steps + (more << so_far_.setbacks) - 1;
+    }
+    if (steps >= *most_steps_) throw Over();
+}
+
+void Slice::note_failure(UnfinishedEviction::Try& failed) {
+    so_far_.furthest -= std::min(so_far_.furthest, failed.seats.size());
+    failed = {};
+    failed.has_failed = true;
+    note_progress();
+}
+
+void Slice::keep() {
+    size_t progress = 0;
+    for (const auto& [_, each] : so_far_.tries) progress += each.has_failed + each.seats.size();
+    so_far_.setbacks += progress <= so_far_.furthest && so_far_.setbacks < UnfinishedEviction::kMostSetbacks;
+    so_far_.furthest = std::max(so_far_.furthest, progress);
+    state_.unfinished_eviction = std::move(so_far_);
+}
+
+}  // namespace yk

@@ -1,0 +1,37 @@
+// One step's share of a gang's plan of evictions. See state/unfinished.hpp.
+#pragma once
+
+#include "state/state.hpp"
+
+namespace yk {
+
+class Slice {
+  public:
+    // Thrown to end the slice, so that every transaction undoes itself on the way out.
+    struct Over {};
+
+    // Without `may_pause` it is the whole plan.
+    Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause);
+
+    bool is_first() const { return is_first_; }
+    SearchEffort& effort() { return so_far_.effort; }
+    UnfinishedEviction::Try& try_with(const NodeList& nodes, const Queue& inside);
+
+    // Counts work that the budget of steps does not.
+    void spend(size_t steps) { start_ += static_cast<ptrdiff_t>(steps); }
+    // Either may throw `Over`.
+    void note_progress();
+    void note_failure(UnfinishedEviction::Try& failed);
+    // Leaves what has been settled for the next slice.
+    void keep();
+
+  private:
+    State& state_;
+    const bool may_pause_;
+    bool is_first_ = true;
+    UnfinishedEviction so_far_;
+    ptrdiff_t start_;  // the budget then
+    std::optional<ptrdiff_t> most_steps_;
+};
+
+}  // namespace yk
