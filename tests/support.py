@@ -57,6 +57,17 @@ def by(field, rows):
     return {getattr(row, field): row for row in rows}
 
 
+class Scanning(yk.Scheduler):
+    """Parks nothing and scans every node."""
+
+    _exhaustive = True
+
+
+def thinly_sliced(kind=yk.Scheduler):
+    """Its plans pause wherever they can, as the longest ones do on a large cluster."""
+    return type(kind.__name__, (kind,), {"_thin_slices": True})
+
+
 class Cluster(yk.Scheduler):
     """A strict scheduler on a manual clock, which audits itself around each `step`.
 

@@ -20,6 +20,9 @@ class SingleWorld(World):
             self.started.update(result.allocations.column("app"))
         return result
 
+    def schedule_a_little(self, rng):
+        self.call("schedule", max_steps=rng.randint(1, 5))
+
     def check_rules(self, before, decisions):
         """Left to the state machine, which keeps track of each task's rules."""
 
@@ -47,7 +50,7 @@ def states_at_rest(seed, count=6, operations=15):
         world.add_application(rng)
     for _ in range(count):
         for operation in rng.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=operations):
-            operation(world, rng)
+            getattr(world, operation.__name__)(rng)
         # A checkpoint makes the holds plan afresh, as they will in a copy, and that may let an ask in.
         world.call("schedule")
         while world.scheduler.checkpoint() and world.call("schedule").allocations:

@@ -5,7 +5,7 @@ import os
 import random
 
 import pytest
-from support import SECOND, config, queue
+from support import Scanning, SECOND, config, queue, thinly_sliced
 
 import yk
 from yk.constraints import NODE, Apart, Match, Spread
@@ -14,10 +14,6 @@ NODES, CORES = 150, 8
 EASY = {"yk.backfill": "easy"}
 EVERYTHING = {"yk.devices": "gpu", "yk.placement": "least-waste", "yk.topology": "rack", "yk.fairshare.halflife": "1m"}
 SEEDS = int(os.environ.get("YK_LARGE_CLUSTERS", 3))
-
-
-class Scanning(yk.Scheduler):
-    _exhaustive = True
 
 
 def full_cluster(kind, clock, policy, properties=()):
@@ -91,6 +87,60 @@ def test_scanning_questions_restarts_and_pauses_change_no_decision(policy, prope
             schedulers[2] = yk.Scheduler.restore(schedulers[2].checkpoint(), clock=clock, strict=True)
     assert started > NODES * CORES // 2
     assert schedulers[0].queues()[0].pending["vcore"] > NODES * CORES // 4
+
+
+@pytest.mark.parametrize("policy", ["yunikorn", "native"])
+@pytest.mark.parametrize("properties", [{}, EVERYTHING], ids=["plain", "with everything"])
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_replay_from_a_checkpoint_repeats_passes_that_end_amid_plans(policy, properties, seed):
+    rng, clock, kind = random.Random(seed), yk.ManualClock(), thinly_sliced()
+    live, replay = (full_cluster(kind, clock, policy, properties) for _ in range(2))
+    endings, durations, cuts, victims = [], {}, 0, 0
+
+    def on_both(method, *arguments, **options):
+        return [getattr(scheduler, method)(*arguments, **options) for scheduler in (live, replay)]
+
+    for second in range(400):
+        clock.advance_to(second * SECOND)
+        while endings and endings[0][0] <= second:
+            on_both("release", *heapq.heappop(endings)[1:])
+        if second % 2 == 0:
+            name = f"j{second}"
+            terms, sizes, durations[name], options = random_job(rng, name, has_devices=bool(properties))
+            options["may_preempt"] |= "min_members" in terms
+            on_both("add_application", name, **terms)
+            on_both("add_asks", name, [f"t{i}" for i in range(len(sizes))], sizes, **options)
+        live.explain(name, "t0")
+
+        decided, moves = live._schedule_counting_moves(rng.choice([1, 30, 300, 3000]))
+        assert decided == (replay.schedule() if decided.finished else replay._make_moves(moves)), second
+        cuts += not decided.finished
+        for allocation in decided.allocations:
+            heapq.heappush(endings, (second + durations[allocation.app], allocation.app, allocation.key))
+        for release in decided.releases:
+            if release.needs_confirmation:
+                victims += 1
+                on_both("confirm", release.app, release.key)
+        if second % 10 == 0:
+            live.audit()
+            on_both("schedule", max_steps=0)
+            replay = kind.restore(live.checkpoint(), clock=clock, strict=True)
+    assert cuts > 50
+    assert victims > 0
+
+
+def test_many_holds_on_few_nodes_come_to_rest():
+    queues = [queue(f"q{i}", properties=EASY) for i in range(600)]
+    scheduler = yk.Scheduler(config(*queues), clock=(clock := yk.ManualClock()), strict=True)
+    scheduler.add_nodes([f"n{i}" for i in range(8)], {"vcore": CORES})
+    for i in range(600):
+        scheduler.add_application(f"a{i}", queue=f"root.q{i}", user="sue")
+        scheduler.add_ask(f"a{i}", "t", {"vcore": CORES}, estimate_s=1000)
+    started = scheduler.schedule(max_steps=100_000)
+    scheduler.release(started.allocations[0].app, "t")
+    clock.advance(31)
+    decided = scheduler.schedule(max_steps=100_000)
+    assert (len(decided.allocations), decided.finished) == (1, True)
 
 
 def test_a_standing_plan_still_starts_the_gang_on_time_and_lends_room_meanwhile():

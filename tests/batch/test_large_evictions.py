@@ -4,7 +4,7 @@ A dry run gives up past its budget of work, so a whole answer shows that the pla
 """
 
 import pytest
-from support import config, queue
+from support import Scanning, config, queue
 
 import yk
 from yk.constraints import NODE, Apart, Match, Spread
@@ -13,10 +13,6 @@ NODES = 6000
 NAMES = [f"n{i:04}" for i in range(NODES)]
 OLD, OWN = Match("job", "In", ("old",)), Match("job", "In", ("new",))
 BOB = {"queue": "root.b", "user": "bob", "may_preempt": True}
-
-
-class Scanning(yk.Scheduler):
-    _exhaustive = True
 
 
 def cluster(kind=yk.Scheduler, nodes=NAMES):

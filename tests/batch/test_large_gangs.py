@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from support import config, placements, queue
+from support import Scanning, config, placements, queue
 
 import yk
 from yk.constraints import NODE, Apart, Match, OnNodes, Prefer, Spread, Together
@@ -13,10 +13,6 @@ NAMES = [f"n{i:04}" for i in range(NODES)]
 PLACES = {name: {"zone": f"z{i * ZONES // NODES}", "rack": f"r{i // 8}", "host": name} for i, name in enumerate(NAMES)}
 OWN = Match("job", "In", ("gang",))
 UNEQUAL = [{"vcore": 2, "memory": 1 + i} for i in range(MEMBERS)]
-
-
-class Scanning(yk.Scheduler):
-    _exhaustive = True
 
 
 def large_cluster(policy="yunikorn", kind=yk.Scheduler):

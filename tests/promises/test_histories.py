@@ -10,6 +10,7 @@ from promises.generate import generate
 from promises.judges import JUDGES
 from promises.judges.judge import BrokenPromise
 from promises.shrink import shrink
+from support import thinly_sliced
 
 import yk
 
@@ -22,9 +23,12 @@ ONCE_BROKEN = [
 ]  # fmt: skip
 
 
-def broken_clause(history):
+Sliced = thinly_sliced()
+
+
+def broken_clause(history, kind):
     try:
-        Caller(history, JUDGES).play()
+        Caller(history, JUDGES, kind).play()
     except BrokenPromise as broken:
         return broken.clause
     except (yk.ConfigError, yk.NotFoundError, KeyError, IndexError):  # shrinking has removed a part that is in use
@@ -33,11 +37,12 @@ def broken_clause(history):
 
 def play(seed):
     history = generate(seed)
+    kind = Sliced if seed % 2 else yk.Scheduler
     try:
-        return Caller(history, JUDGES).play()
+        return Caller(history, JUDGES, kind).play()
     except BrokenPromise as broken:
         clause = broken.clause
-        smallest = shrink(history, lambda simpler: broken_clause(simpler) == clause)
+        smallest = shrink(history, lambda simpler: broken_clause(simpler, kind) == clause)
         pytest.fail(f"seed {seed}: {broken}\nThe smallest history like it is {smallest}", pytrace=False)
     except Exception as error:
         error.add_note(f"in the history of seed {seed}")

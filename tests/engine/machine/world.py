@@ -11,6 +11,7 @@ from engine.machine.configs import GROUPS, QUEUES, USERS, random_config, sometim
 from engine.machine.copies import Copies
 from engine.machine.rules import Task, allowed, random_node_labels, random_task, random_task_filter
 from engine.machine.topology import WISHES, check_domains
+from support import Scanning, thinly_sliced
 
 import yk
 from yk.constraints import Apart, Attach, OnNodes, Spread, Together
@@ -24,8 +25,7 @@ ESTIMATES = [None, 1, 5, 20, 100]
 BAD_VALUES = [None, "", "a\0b", -1, 2**70, float("nan"), b"x", [[]], {"vcore": -1}, {"vcore": "lots"}, {1: 1}, "\ud800"]
 
 
-class PlainScheduler(yk.Scheduler):
-    _exhaustive = True
+class PlainScheduler(Scanning):
     _vectorised = False
 
 
@@ -76,7 +76,10 @@ class World:
         config = self.config(rng)
         # A small ring, so that slots are reused within a short run.
         self.options = options = {"clock": self.clock, "strict": True, "event_capacity": rng.choice([0, 7, 50])}
-        self.scheduler, self.twin = yk.Scheduler(config, **options), PlainScheduler(config, **options)
+        kinds = yk.Scheduler, PlainScheduler
+        self.scheduler, self.twin = (
+            kind(config, **options) for kind in (map(thinly_sliced, kinds) if sometimes(rng, 50) else kinds)
+        )
         self.caller = Caller()
         self.copies = Copies(self.scheduler)
         self.minimums = {}
@@ -380,7 +383,7 @@ class World:
     def restart(self, rng):
         """The twin has not stopped, so any fact that a checkpoint loses parts them."""
         self.collect()
-        self.scheduler = yk.Scheduler.restore(self.scheduler.checkpoint(), **self.options)
+        self.scheduler = self.scheduler.restore(self.scheduler.checkpoint(), **self.options)
         self.copies = Copies(self.scheduler)
         self.history.append((self.clock.now_ns(), "restart", (), {}))
         restored, kept = self.scheduler.snapshot(), self.twin.snapshot()

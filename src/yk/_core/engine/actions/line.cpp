@@ -71,7 +71,10 @@ Members members_to_hold_for(State& state, App& app, Wait& wait) {
     for (Members& members : jobs) {
         const Amount total = total_size(members);
         if ((!app.starts_whole() && members[0]->requires_node()) || !could_ever_start(state, members)) {
-            wakes.wait_on(any_minds_neighbours(members) ? wakes.neighbour_gain : wakes.node_changes, {}, wait);
+            // Under the native policy a later ask takes the place of a hopeless one, once its neighbours allow.
+            const bool minds =
+                any_minds_neighbours(app.is_native && app.constrained ? app.pending_in_order() : members);
+            wakes.wait_on(minds ? wakes.neighbour_gain : wakes.node_changes, {}, wait);
         } else if (const Obstacle stopped = quota_obstacle(*members[0], total); stopped.kind != Obstacle::kUserLimit) {
             return std::move(members);
         } else if (std::exchange(is_limited, true)) {

@@ -68,24 +68,27 @@ void audit_labelled(const Placer& placer, uint32_t first, uint32_t end, Faults& 
 // From the side of each task, since a set or a guard might list one that is no longer its own.
 void audit_counts(const TaskSet& set, Faults& faults) {
     for (const auto& kept : set.counters) {
-        DomainCounts fresh{kept->kind, kept->set, kept->across, kept->domains};
+        DomainCounts fresh{kept->kind, kept->set, kept->across, kept->numbers, kept->domains};
         for (const Ask* task : kept->kind == DomainCounts::kGuard ? kept->guardians : set.members) {
             if (!task->constraints) continue;
             for_each_counter_of(*task, [&](const DomainCounts& counter) {
                 if (&counter == kept.get()) fresh.count(*task, presence_of(*task), kCharge);
             });
         }
-        faults.expect(
-            kept->counts == fresh.counts && kept->nominated == fresh.nominated && kept->levels == fresh.levels,
-            kept->across, "a count by domain differs from the tasks");
+        faults.expect(kept->counts == fresh.counts && kept->attached == fresh.attached &&
+                          kept->nominated == fresh.nominated && kept->levels == fresh.levels,
+                      kept->across, "a count by domain differs from the tasks");
     }
 }
 
 void audit_domains(const State& state, const Domains& domains, Faults& faults) {
     Counts sizes;
     for (const Node* node : state.nodes.all()) {
-        const auto domain = domain_of(*node, domains.across);
-        if (domain && domains.nodes->matches(*node)) sizes.add(*domain, kCharge);
+        const uint32_t domain = domains.numbers->of(*node);
+        faults.expect(
+            (domain ? std::optional(domains.numbers->name(domain)) : std::nullopt) == domain_of(*node, domains.across),
+            node->name, "is in another domain than its label says");
+        if (domain && domains.nodes->matches(*node)) sizes.add(domain, kCharge);
     }
     faults.expect(sizes == domains.sizes, domains.across, "its domains differ from the nodes' labels");
 }

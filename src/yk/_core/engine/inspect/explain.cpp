@@ -61,7 +61,7 @@ found::Assessment Advisor::explain(Ask& ask) {
     return std::move(found_);
 }
 
-// Its own victims, and then those of others whose room it counted on.
+// Its own victims, and then those of others whose room it counted on, on its nodes or in its quotas.
 void Advisor::note_awaited(const Claim& claim) {
     std::set<Ask*, OldestFirst> awaited = claim.victims;
     Transaction transaction(false);
@@ -70,6 +70,23 @@ void Advisor::note_awaited(const Claim& claim) {
         for (Ask& task : member->node->asks) {
             if (task.is_leaving() && is_overdrawn(*member, *member->node) && awaited.insert(&task).second)
                 transaction.vacate(task);
+        }
+    }
+    const Amount total = total_size(claim.members);
+    for (const Quota* quota : bounded_quotas(claim.app())) {
+        Amount used = quota->used;
+        subtract(used, quota->claimed);
+        const auto leaves_it = [&](const Ask& task) {
+            return task.leaves_its_quotas() && is_charged_to(*task.app, *quota);
+        };
+        for (const Ask* task : awaited) add(used, task->size(), -leaves_it(*task));
+        for (const Node* node : state_.nodes.all()) {
+            if (fits_under(total, quota->maximum, used)) break;
+            if (!node->releasing) continue;
+            for (Ask& task : node->asks) {
+                if (!fits_under(total, quota->maximum, used) && leaves_it(task) && awaited.insert(&task).second)
+                    subtract(used, task.size());
+            }
         }
     }
     for (const Ask* task : awaited) note(found::Unconfirmed{Task::of(*task)});

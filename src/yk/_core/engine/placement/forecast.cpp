@@ -133,10 +133,14 @@ void Forecast::look_ahead() {
     if (ahead_ == endings_.end()) return;
     prefetch<sizeof(Ask)>(coming_[next % kAhead] = ahead_->ask);
     ahead_ = endings_.next(ahead_);
-    if (const Ask* task = coming_[(next - 3) % kAhead]) prefetch<3 * kCacheLine>(task->node);
+    if (const Ask* task = coming_[(next - 3) % kAhead]) {
+        prefetch<3 * kCacheLine>(task->node);
+        if (task->constraints) prefetch<sizeof(Constraints)>(task->constraints.get());
+    }
     if (const Ask* task = coming_[(next - 6) % kAhead]) {
         prefetch(task->node->free.data());
         prefetch<2 * kCacheLine>(task->node->devices.data());
+        if (task->constraints) prefetch(task->constraints->sets.data());
     }
 }
 
@@ -214,7 +218,7 @@ bool Forecast::pack_in(const Packing& packing, size_t domain, bool is_last_chanc
         evaluate(*packing.groups()[0][0]->shape, *last_freed_, kNow & ~kReservation))
         return pack_on({last_freed_});
     const NodeList& listed = level_ ? nodes : candidates();
-    spend(listed.size() / 16);
+    spend(listed.size() / 8);
     return pack_on(latest_freed_first(packing, listed)) || (is_last_chance && pack_on(nodes)) ||
            packing.try_each_domain(nodes, kFree, pack_on);
 }

@@ -244,11 +244,11 @@ void Holds::plan() {
     }
 }
 
-// Zero where planning is cheap.
+// Zero where planning is cheap. A renewal is a gain too, and a round of them must not call for the next.
 uint64_t Holds::gains_outlasted() const {
     constexpr size_t kCheapWork = 4096, kWorkPerGain = 16;
     const size_t work = shapes_ * (state_.nodes.by_name.size() + (endings_ ? endings_->size() / 4 : 0));
-    return work > kCheapWork ? work / kWorkPerGain : 0;
+    return work > kCheapWork ? std::max(work / kWorkPerGain, 2 * holds_.size()) : 0;
 }
 
 Hold* Holds::next_to_renew() {
@@ -266,14 +266,12 @@ Hold* Holds::next_to_renew() {
 
 void Holds::renew(Hold& hold) {
     const std::optional<UnfinishedForecast> earlier = hold.unfinished;
-    // Those that the old plan kept out may pass the new one.
-    if (hold.stands()) {
-        forget_plan(hold);
-        state_.wakes.note_gain();
-    }
+    // Afresh, so that it makes no difference whether a question has had it planned. Those that the old plan kept out
+    // may pass the new one.
+    forget_plan(hold);
+    if (!earlier) state_.wakes.note_gain();
     if (!do_plans_stand_ || !is_in_force(hold, state_.now)) return;
-    if (hold.planned_at != state_.wakes.gains)
-        hold.unfinished = make_plan(hold, earlier.value_or(UnfinishedForecast()));
+    hold.unfinished = make_plan(hold, earlier.value_or(UnfinishedForecast()));
     hold.stands_since = state_.now;
 }
 

@@ -48,7 +48,7 @@ bool NextFit::place(Ask& member) {
     }
     const auto try_first = [&](Turns& turns) {
         Lane& lane = turns.open.front();
-        const bool is_open = !spread || (lane.domain && keeps_skew(*spread, shape, *lane.domain));
+        const bool is_open = !spread || (lane.domain && keeps_skew(*spread, shape, lane.domain));
         const bool is_placed = is_open && place_in(lane, member);
         std::list<Lane>& to = is_placed ? in_turn.open : is_open ? spent.open : turns.full;
         to.splice(is_placed && keeps_together ? to.begin() : to.end(), turns.open, turns.open.begin());
@@ -63,7 +63,8 @@ bool NextFit::place(Ask& member) {
 }
 
 bool NextFit::place_in(Lane& lane, Ask& member) {
-    for (size_t left = lane.nodes.size(); left > 0 && look(); --left) {
+    constexpr ptrdiff_t kLookByRules = 4;
+    for (size_t left = lane.nodes.size(); left > 0 && look(1, member.minds_neighbours() ? kLookByRules : 1); --left) {
         if (take_(member, *lane.nodes[lane.next])) return true;
         if (++lane.next == lane.nodes.size()) lane.next = 0;
     }
@@ -75,7 +76,7 @@ NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counte
     const Selector* selector = member.shape->selector;
     if (has_preferences(member) && preferring_.size() < kMostSorts) preferring_.insert(member.rules());
     const Rules* preferring = preferring_.contains(member.rules()) ? member.rules() : nullptr;
-    const auto label = counter ? std::optional<std::string_view>(counter->across) : std::nullopt;
+    DomainNumbers* label = counter ? counter->numbers : nullptr;
     const auto [entry, is_new] = lanes_.try_emplace({selector, resources_needed(member.size()), label, preferring});
     Lanes& lanes = entry->second;
     if (!is_new) return lanes;
@@ -86,10 +87,10 @@ NextFit::Lanes& NextFit::lanes_for(const Ask& member, const DomainCounts* counte
     if (selector) std::erase_if(nodes, [&](const Node* node) { return !selector->includes(*node); });
     if (preferring) sort_by_key(nodes, [&](const Node* node) { return penalty(member, *node); });
     if (preferring || label) look(std::ssize(nodes));
-    std::unordered_map<std::optional<std::string_view>, Lane*> by_domain;
+    std::unordered_map<uint32_t, Lane*> by_domain;
     Lane* lane = nullptr;
-    for (Node* node : fetched_ahead(nodes, label.has_value())) {
-        const auto domain = label ? domain_of(*node, *label) : std::nullopt;
+    for (Node* node : fetched_ahead(nodes)) {
+        const uint32_t domain = label ? label->of(*node) : DomainNumbers::kNone;
         if (!lane || lane->domain != domain) {
             Lane*& known = by_domain[domain];
             if (!known) known = &lanes.in_turn.open.emplace_back(domain);

@@ -22,7 +22,7 @@ class NextFit {
   private:
     // The nodes of one domain of the label that the members mind; without one, all.
     struct Lane {
-        std::optional<std::string_view> domain;
+        uint32_t domain;
         NodeList nodes = {};
         size_t next = 0;
     };
@@ -36,9 +36,9 @@ class NextFit {
         std::tuple<const Rule*, bool, uint64_t> full_by;  // that spread, whether it counts the members, and its easings
     };
 
-    bool look(ptrdiff_t times = 1) {
+    bool look(ptrdiff_t times = 1, ptrdiff_t weight = 1) {
         constexpr ptrdiff_t kMostExtraLooks = 1 << 23;
-        return (own_looks_ -= times) >= 0 || (extra_looks_ += times) <= kMostExtraLooks;
+        return (own_looks_ -= times) >= 0 || (extra_looks_ += times * weight) <= kMostExtraLooks;
     }
     Lanes& lanes_for(const Ask& member, const DomainCounts* counter);
     NodeList offered_among(NodeList nodes);
@@ -51,7 +51,7 @@ class NextFit {
     ptrdiff_t& extra_looks_;
     std::vector<bool> is_offered_;  // `nodes_` by slot, once needed
     // By the members' selector, the resources that they need, their label, and their rules if those have preferences.
-    std::map<std::tuple<const Selector*, uint64_t, std::optional<std::string_view>, const Rules*>, Lanes> lanes_;
+    std::map<std::tuple<const Selector*, uint64_t, const DomainNumbers*, const Rules*>, Lanes> lanes_;
     std::set<const Rules*> preferring_;  // the nodes are sorted for only so many
 };
 

@@ -42,13 +42,13 @@ bool might_spread_over(const NodeList& nodes, const Members& group) {
         const int64_t least = least_in_each_domain(rule, shape, std::ssize(group));
         if (!least) return true;
         const Domains& domains = *rule.counters[0]->domains;
-        std::unordered_map<std::string_view, int64_t> places;
+        std::unordered_map<uint32_t, int64_t> places;
         size_t served = 0;
         for (auto node = nodes.begin(); node != nodes.end() && served < domains.sizes.size(); ++node) {
-            const auto domain = domain_of(**node, domains.across);
+            const uint32_t domain = domains.numbers->of(**node);
             if (!domain) continue;
             if (!domains.nodes->includes(**node)) return true;  // it would take tasks that are not counted
-            if (int64_t& own = places[*domain]; own < least)
+            if (int64_t& own = places[domain]; own < least)
                 served += (own += places_on(shape, **node, kFree, least)) >= least;
         }
         return served == domains.sizes.size();
@@ -138,17 +138,20 @@ bool Packing::try_each_domain(const NodeList& among, Tests room, const Attempt& 
     }
     std::map<std::vector<std::string_view>, std::pair<NodeList, Amount>> domains;
     NodeList hosts;
-    for (Node* node : among) {
+    std::vector<std::string_view> values;
+    auto last = domains.end();  // nodes mostly come domain by domain
+    for (Node* node : fetched_ahead(among)) {
         const auto takes = [&](const Members& group) { return bool(evaluate(*group[0]->shape, *node, kDrain | room)); };
         if (!is_large_ && std::ranges::none_of(groups_, takes)) continue;
         if (!fits(floor_, room == kFree ? node->free : node->usable)) continue;
         hosts.push_back(node);
-        std::vector<std::string_view> values;
+        values.clear();
         for (const DomainCounts* counter : rule.counters) {
-            if (const auto value = domain_of(*node, counter->across)) values.push_back(*value);
+            if (const uint32_t domain = counter->domain_of(*node)) values.push_back(counter->numbers->name(domain));
         }
         if (values.size() < rule.counters.size()) continue;
-        auto& [nodes, total] = domains.try_emplace(std::move(values), NodeList{}, width).first->second;
+        if (last == domains.end() || last->first != values) last = domains.try_emplace(values, NodeList{}, width).first;
+        auto& [nodes, total] = last->second;
         nodes.push_back(node);
         for (size_t r = 0; r < width; ++r)
             total[r] += std::max<int64_t>((room == kFree ? node->free : node->usable)[r], 0);

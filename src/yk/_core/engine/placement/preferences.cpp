@@ -7,7 +7,7 @@ namespace {
 constexpr size_t kCandidates = 64;  // in score order, and again for each preference that is sought
 constexpr size_t kPreferencesSought = 8;
 
-int64_t misses_in(std::string_view domain, const Preference& preference, const Ask& ask) {
+int64_t misses_in(uint32_t domain, const Preference& preference, const Ask& ask) {
     const DomainCounts& counter = *preference.counter;
     const int64_t count = counter.counts[domain];
     if (preference.kind == Preference::kTogether) return !count;
@@ -18,11 +18,11 @@ int64_t misses_in(std::string_view domain, const Preference& preference, const A
 int64_t misses(const Preference& preference, const Ask& ask, const Node& node) {
     if (preference.kind == Preference::kOnNodes) return !preference.nodes->includes(node);
     const DomainCounts& counter = *preference.counter;
-    const auto domain = domain_of(node, counter.across);
+    const uint32_t domain = counter.domain_of(node);
     // For a spread, a node that is in no domain is worse than any that is.
     if (preference.kind == Preference::kSpread && !(domain && counter.domains->nodes->includes(node)))
         return counter.fullest() + 1;
-    return domain ? misses_in(*domain, preference, ask) : preference.kind == Preference::kTogether;
+    return domain ? misses_in(domain, preference, ask) : preference.kind == Preference::kTogether;
 }
 
 class PreferredSearch {
@@ -76,8 +76,8 @@ class PreferredSearch {
         if (!preference.values) return std::nullopt;
         std::map<int64_t, uint64_t> bits_by_misses;
         size_t labelled = 0;
-        for (const auto& [domain, selector] : preference.values->selectors) {
-            bits_by_misses[misses_in(domain, preference, ask_)] |= selector->bit;
+        for (const auto& [value, selector] : preference.values->selectors) {
+            bits_by_misses[misses_in(preference.counter->numbers->find(value), preference, ask_)] |= selector->bit;
             labelled += selector->size;
         }
         // A node without the label meets a wish to be apart.
@@ -87,8 +87,7 @@ class PreferredSearch {
             if (count > 0 && preference.kind == Preference::kApart && !has_all_nodes) break;
             size_t weighed = 0;
             walk(bits, [&](const Node& node) {
-                if (!domain_of(node, preference.counter->across) || misses(preference, ask_, node) != count)
-                    return false;
+                if (!preference.counter->domain_of(node) || misses(preference, ask_, node) != count) return false;
                 return ++weighed, weigh(node) || weighed == kCandidates;
             });
             if (weighed) return least_ <= floor_ ? 0 : count;
@@ -100,7 +99,8 @@ class PreferredSearch {
     std::optional<NodeList> few_nodes(const DomainCounts& counter) const {
         const size_t most = placer_.state.nodes.by_name.size() / 8;
         NodeList nodes;
-        for (const auto& [domain, _] : counter.counts) {
+        for (const auto& [number, _] : counter.counts.entries()) {
+            const std::string_view domain = counter.numbers->name(number);
             if (counter.across.empty()) {
                 nodes.push_back(placer_.state.nodes.find(domain));
             } else {

@@ -28,6 +28,10 @@ void Transaction::roll_back(size_t savepoint) {
         if (steps_.size() > savepoint + kAhead) {
             prefetch<sizeof(Ask)>(steps_.end()[-kAhead].ask);
             prefetch<3 * kCacheLine>(steps_.end()[-kAhead].node);
+            if (const Ask* task = steps_.end()[-kAhead / 2].ask; task && counts_neighbours_)
+                prefetch<sizeof(Constraints)>(task->constraints.get());
+            if (const Ask* task = steps_.end()[-kAhead / 4].ask; task && counts_neighbours_ && task->constraints)
+                prefetch(task->constraints->sets.data());
             if (const Step& coming = steps_.end()[-kAhead / 2]; coming.node) {
                 prefetch(coming.node->free.data());
                 prefetch<2 * kCacheLine>(coming.node->devices.data());

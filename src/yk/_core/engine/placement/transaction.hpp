@@ -83,7 +83,7 @@ class Transaction {
     void book(const Step& step, int sign, Presence presence) const;
 
     bool counts_neighbours_;
-    LargeVector<Step> steps_;
+    std::vector<Step> steps_;
     std::vector<std::function<void()>> undos_;
 };
 

@@ -66,6 +66,7 @@ bool Bounds::raise_by_tasks(Offer& offer, const Queue& inside) {
 bool Bounds::raise_by_rivals(Offer& offer, const Queue& inside) const {
     const Shape& shape = *offer.shape;
     if (!shape.minds_neighbours) return true;
+    if (stays_apart(shape, *offer.node)) return false;
     const Members rivals = kept_apart_from(shape, *offer.node);
     state_.budget.spend(rivals.size() / 2);
     Cost all;

@@ -176,7 +176,7 @@ Eviction plan_cheapest(Placer& placer, const Members& job, const Rights& rights,
         if (std::optional<Plan> plan = Planner(placer, job, packing, rights, slice).plan()) return {std::move(plan)};
     } catch (const Slice::Over&) {
         if (!may_rule_out || !placer.clearable.proves_too_little(rights.leaves(), counted(packing.groups()))) {
-            slice.keep();
+            slice.keep(job.size());
             return {.plan = {}, .is_unfinished = true};
         }
     }

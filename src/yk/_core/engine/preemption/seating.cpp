@@ -24,6 +24,11 @@ void Seating::seat(Ask& member, Node& node, const Members& victims) {
     record_.seats.push_back({&member, &node, record_.victims.size() - before});
 }
 
+void Seating::count_offers(size_t offers) {
+    record_.offers += offers;
+    slice.spend(offers / 8);
+}
+
 bool Seating::seat_all() {
     return record_.seats.empty() ? seat_groups(packing.groups()) : seat_groups(take_up_earlier_seats());
 }
@@ -77,12 +82,8 @@ bool Seating::evict_again(const Ask& member, Node& node, std::span<const Unfinis
 // Ranking every node for each of many shapes would take too long. In that case each shape uses the offers that the last
 // of its kind has left, and the nodes are ranked again only when those run out. It gives up after millions.
 bool Seating::seat_groups(const std::vector<Members>& groups) {
-    constexpr size_t kFewOffers = 200'000, kMostOffers = 1 << 23, kMostKinds = 16;
+    constexpr size_t kFewOffers = 200'000, kMostKinds = 16;
     const bool shares_offers = packing.groups().size() * nodes_.size() > kFewOffers;
-    const auto count_offers = [&](size_t offers) {
-        record_.offers += offers;
-        slice.spend(offers / 8);
-    };
     std::map<std::pair<const Selector*, const Rules*>, std::optional<Market>> markets;
     for (Waiting left : groups) {
         const Shape& shape = *left[0]->shape;
@@ -98,7 +99,7 @@ bool Seating::seat_groups(const std::vector<Members>& groups) {
             kind = {shape.selector && shape.selector->size * kMostKinds <= nodes_.size() ? shape.selector : nullptr,
                     nullptr};
         std::optional<Market>& market = markets[kind];
-        if (record_.offers > kMostOffers) return false;
+        if (has_ranked_too_many()) return false;
         const bool is_ranked_again = market.has_value();  // a first ranking is every slice's, so it does not count
         if (shares_offers && market) {
             count_offers(market->ruled_out.turn_to(shape, market->offers));
@@ -125,16 +126,17 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
     ptrdiff_t bounded = 0;
     for (auto member = group.begin(); member != group.end();) {
         ruled_out.give_back(offers);
-        if (offers.empty()) return {member, group.end()};
+        if (offers.empty() || has_ranked_too_many()) return {member, group.end()};
         Offer offer = offers.top();
         offers.pop();
         slice.spend(1);
+        // First, so that one made for an earlier shape waits with the bound that it has.
+        if (may_ease && ruled_out.add_if_domain_is_full(offer)) continue;
         if (offer.shape != &shape) {
             const auto own = bounds.least_offer(*group[0], *offer.node);
             if (!own) continue;
             offer = *own;
         }
-        if (may_ease && ruled_out.add_if_domain_is_full(offer)) continue;
         if (offer.bounds == 0) {
             raise_bounds(offer, (group.end() - member + bounded++) / 2, market);
             continue;
@@ -152,7 +154,9 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
         }
         seat(**member++, *offer.node, choice->victims);
         slice.note_progress();
-        for (Node* node : ruled_out.ease()) changed.insert(node);
+        const NodeList eased = ruled_out.ease();
+        changed.insert(eased.begin(), eased.end());
+        count_offers(eased.size());
         if (fits_once_a_node(shape)) changed.erase(offer.node);
         for (Node* node : changed) {
             if (const auto again = bounds.least_offer(*group[0], *node)) offers.push(*again);

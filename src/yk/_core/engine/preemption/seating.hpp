@@ -40,6 +40,8 @@ class Seating : Planning {
     std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, Market& market);
     std::optional<Clearing::Choice> clear(const Shape& shape, const Node& node, LargeGangs& large);
     void seat(Ask& member, Node& node, const Members& victims);
+    void count_offers(size_t offers);
+    bool has_ranked_too_many() const { return record_.offers > 1 << 23; }
     bool is_offered(const Node& node) const { return offered_.empty() || offered_.find(&node); }
 
     VictimSearch& search_;

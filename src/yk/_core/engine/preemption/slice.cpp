@@ -40,10 +40,16 @@ void Slice::note_failure(UnfinishedEviction::Try& failed) {
     note_progress();
 }
 
-void Slice::keep() {
+// Later members may be the first to need a look at every node's tasks, which each slice then repeats. So slices that
+// get nowhere near the end grow, until they have time for such a look.
+void Slice::keep(size_t members) {
+    constexpr size_t kFewSlices = 32, kStepsForANode = 8;
     size_t progress = 0;
     for (const auto& [_, each] : so_far_.tries) progress += each.has_failed + each.seats.size();
-    so_far_.setbacks += progress <= so_far_.furthest && so_far_.setbacks < UnfinishedEviction::kMostSetbacks;
+    const bool is_short =
+        std::cmp_less(kStepsInASlice << so_far_.setbacks, kStepsForANode * state_.nodes.by_name.size());
+    const bool is_setback = progress <= so_far_.furthest + (is_short ? members / kFewSlices : 0);
+    so_far_.setbacks += is_setback && so_far_.setbacks < UnfinishedEviction::kMostSetbacks;
     so_far_.furthest = std::max(so_far_.furthest, progress);
     state_.unfinished_eviction = std::move(so_far_);
 }

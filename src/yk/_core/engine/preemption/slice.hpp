@@ -23,7 +23,7 @@ class Slice {
     void note_progress();
     void note_failure(UnfinishedEviction::Try& failed);
     // Leaves what has been settled for the next slice.
-    void keep();
+    void keep(size_t members);
 
   private:
     State& state_;

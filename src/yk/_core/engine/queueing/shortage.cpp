@@ -23,7 +23,7 @@ class PlaceCounter {
         if (!node.open() || !fits(shortage_.floor, node.free)) return;
         // A task on a node that the spread does not count spares the domain one at most.
         if (const DomainCounts* spread = shortage_.spread;
-            spread && spread->domains->nodes->includes(node) && domain_of(node, spread->across) != shortage_.domain)
+            spread && spread->domains->nodes->includes(node) && spread->domain_of(node) != shortage_.domain)
             return;
         int64_t places = times_it_fits(shortage_.floor, node.free, most_);
         if (node.hold_bits & holds_.bits) {
@@ -84,7 +84,7 @@ bool lacks_nodes_in_a_domain(Placer& placer, Shortage& shortage) {
         shortage.members = least_in_each_domain(rule, shape, members);
         if (!shortage.members || rule.counters[0]->domains->sizes.size() > kMostDomains) continue;
         shortage.spread = rule.counters[0];
-        for (const auto& [domain, _] : shortage.spread->domains->sizes) {
+        for (const auto& [domain, _] : shortage.spread->domains->sizes.entries()) {
             shortage.domain = domain;
             if (lacks_nodes(placer, shortage)) return true;
         }

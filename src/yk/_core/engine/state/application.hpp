@@ -70,7 +70,7 @@ struct Shortage {
     bool is_kept_from_quota = false;  // it is a standing plan that cannot spare the places, in a quota
     // If it is one domain of a spread that lacks places. `members` are then those that must go there.
     const DomainCounts* spread = nullptr;
-    std::string domain = {};
+    uint32_t domain = 0;
     std::vector<const Node*> roomy = {};  // no other node has a place for it
 };
 

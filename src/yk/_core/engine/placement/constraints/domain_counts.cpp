@@ -6,22 +6,6 @@ std::string attachment(const Node& node, std::string_view value) {
     return std::string(node.name).append(1, kEndOfItem).append(value);
 }
 
-std::optional<std::string_view> domain_of(const Node& node, std::string_view across) {
-    if (across.empty()) return node.name;
-    if (across == kWholePartition) return "";
-    const auto label = labels_from(node, across);
-    if (label == node.labels.end() || label->first != across) return std::nullopt;
-    return label->second;
-}
-
-int64_t Counts::add(std::string_view name, Sign sign) {
-    auto entry = counts_.find(name);
-    if (entry == counts_.end()) entry = counts_.emplace(name, 0).first;
-    const int64_t count = entry->second += sign;
-    if (count == 0) counts_.erase(entry);
-    return count;
-}
-
 // A task that has yet to start is company for nobody, and one that is going no longer weighs on a spread.
 bool DomainCounts::tally(const Ask& task, Presence presence, Sign sign) {
     const Node* node = presence.node;
@@ -30,18 +14,20 @@ bool DomainCounts::tally(const Ask& task, Presence presence, Sign sign) {
     if (kind == kSpread && (presence.stage == Stage::kLeaving || !domains->nodes->includes(*node))) return false;
     if (kind == kAttach) {
         for (const auto& [name, value] : task_labels(task.constraints->labels)) {
-            if (name == across && counts.add(attachment(*node, value), sign) == (sign == kCharge))
-                counts.add(node->name, sign);
+            if (name != across) continue;
+            const auto entry = attached.try_emplace(attachment(*node, value)).first;
+            if ((entry->second += sign) == (sign == kCharge)) counts.add(node->slot, sign);
+            if (entry->second == 0) attached.erase(entry);
         }
         return true;
     }
-    const auto domain = domain_of(*node, across);
+    const uint32_t domain = domain_of(*node);
     if (!domain) return false;
     if (kind == kSpread && presence.stage == Stage::kNominated) {
-        nominated.add(*domain, sign);
+        nominated.add(domain, sign);
         return sign == kRefund;
     }
-    const int64_t floor = kind == kSpread ? emptiest() : 0, count = counts.add(*domain, sign);
+    const int64_t floor = kind == kSpread ? emptiest() : 0, count = counts.add(domain, sign);
     if (kind == kTogether) return sign == kCharge ? count == 1 : counts.size() == 0;
     if (kind != kSpread) return count == 0;
     if (count) ++levels[count];

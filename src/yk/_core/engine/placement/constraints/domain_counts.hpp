@@ -1,33 +1,12 @@
 // An ask's rules, and the counts of tasks by domain that they rest on.
 #pragma once
 
+#include "base/counts.hpp"
+#include "placement/constraints/domain_numbers.hpp"
 #include "placement/constraints/selectors.hpp"
 #include "state/quota.hpp"
 
 namespace yk {
-
-struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;
-};
-template <class T>
-using ByText = std::unordered_map<std::string, T, TextHash, std::equal_to<>>;
-
-// Holds no zeros.
-class Counts {
-  public:
-    int64_t operator[](std::string_view name) const {
-        const auto entry = counts_.find(name);
-        return entry == counts_.end() ? 0 : entry->second;
-    }
-    size_t size() const { return counts_.size(); }
-    auto begin() const { return counts_.begin(); }
-    auto end() const { return counts_.end(); }
-    int64_t add(std::string_view name, Sign sign);  // returns the new count
-    bool operator==(const Counts&) const = default;
-
-  private:
-    ByText<int64_t> counts_;
-};
 
 struct DomainCounts;
 
@@ -35,6 +14,7 @@ struct DomainCounts;
 struct Domains {
     Selector* nodes = nullptr;
     std::string across;
+    DomainNumbers* numbers = nullptr;
     Counts sizes;
     std::unordered_set<DomainCounts*> counters;
 };
@@ -56,6 +36,7 @@ struct DomainCounts {
         return eased;
     }
     bool tally(const Ask& task, Presence presence, Sign sign);
+    uint32_t domain_of(const Node& node) const { return numbers->of(node); }
     int64_t emptiest() const {
         return counts.size() < domains->sizes.size() || levels.empty() ? 0 : levels.begin()->first;
     }
@@ -64,8 +45,10 @@ struct DomainCounts {
     Kind kind;
     TaskSet* set;
     std::string across;
-    Domains* domains = nullptr;  // for a spread
-    Counts counts = {};
+    DomainNumbers* numbers;
+    Domains* domains = nullptr;               // for a spread
+    Counts counts = {};                       // for attachments, the different values on each node
+    ByText<int64_t> attached = {};            // for attachments: the tasks with each, by `attachment`
     Counts nominated = {};                    // for a spread: these fill their own domain, but may never come
     std::unordered_set<Ask*> guardians = {};  // for a guard: those with its rule, in any state
     std::map<int64_t, int64_t> levels = {};   // for a spread: how many domains have each count
@@ -125,15 +108,8 @@ struct Rules {
     uint32_t users = 0;
 };
 
-inline constexpr std::string_view kWholePartition{&kEndOfTerm, 1};  // in place of a label
-
-inline auto labels_from(const Node& node, std::string_view name) {
-    return std::ranges::lower_bound(node.labels, name, {},
-                                    [](const auto& label) { return std::string_view(label.first); });
-}
 // What a counter of attachments counts a value on a node under.
 std::string attachment(const Node& node, std::string_view value);
-std::optional<std::string_view> domain_of(const Node& node, std::string_view across);
 
 inline std::span<const Rule> rules_of(const Rules* rules) { return rules ? rules->list : std::span<const Rule>(); }
 inline bool is_counted(const Ask& ask) { return ask.constraints && ask.constraints->presence.node; }

@@ -39,13 +39,15 @@ bool Neighbours::move(Ask& task, Presence presence) {
 
 void Neighbours::count_node(const Node& node, Sign sign) {
     for (auto& [_, domains] : domains_) {
-        const auto domain = domains.nodes->includes(node) ? domain_of(node, domains.across) : std::nullopt;
-        if (!domain || domains.sizes.add(*domain, sign) != (sign == kCharge)) continue;
+        const uint32_t domain = domains.nodes->includes(node) ? domains.numbers->of(node) : DomainNumbers::kNone;
+        if (!domain || domains.sizes.add(domain, sign) != (sign == kCharge)) continue;
         for (DomainCounts* counter : domains.counters) {
             ++counter->easings;
             open(*counter);
         }
     }
+    if (sign == kCharge) return;
+    for (auto& [_, numbers] : numbers_) numbers.forget(node);
 }
 
 void Neighbours::set_budget(std::string_view name, std::string_view tasks, int64_t allowed) {
@@ -144,11 +146,12 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
     const auto known = std::ranges::find_if(set.counters, [&](const auto& counter) {
         return counter->kind == kind && counter->across == across && counter->domains == domains;
     });
-    DomainCounts& counter =
-        known != set.counters.end()
-            ? **known
-            : *set.counters.emplace_back(new DomainCounts{kind, &set, std::string(across), domains});
+    DomainCounts& counter = known != set.counters.end()
+                                ? **known
+                                : *set.counters.emplace_back(
+                                      new DomainCounts{kind, &set, std::string(across), &numbers_for(across), domains});
     if (counter.users++ > 0) return counter;
+    ++counter.numbers->users;
     if (domains) domains->counters.insert(&counter);
     if (set.is_hollow || set.members.size() > tasks_to_count_) {
         has_hollow_counters_ = counter.is_hollow = true;
@@ -166,6 +169,10 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
     return counter;
 }
 
+DomainNumbers& Neighbours::numbers_for(std::string_view across) {
+    return numbers_.try_emplace(std::string(across), nodes_, across).first->second;
+}
+
 Domains& Neighbours::find_or_add_domains(const Filter& nodes, std::string_view across) {
     Selector& selector = selectors_.acquire({}, nodes.text);
     const auto [entry, is_new] = domains_.try_emplace({&selector, std::string(across)});
@@ -176,9 +183,10 @@ Domains& Neighbours::find_or_add_domains(const Filter& nodes, std::string_view a
     }
     domains.nodes = &selector;
     domains.across = across;
+    domains.numbers = &numbers_for(across);
     for (const Node* node : fetched_ahead(nodes_.all(), true)) {
-        if (const auto domain = selector.includes(*node) ? domain_of(*node, across) : std::nullopt)
-            domains.sizes.add(*domain, kCharge);
+        if (const uint32_t domain = selector.includes(*node) ? domains.numbers->of(*node) : DomainNumbers::kNone)
+            domains.sizes.add(domain, kCharge);
     }
     return domains;
 }
@@ -206,6 +214,7 @@ void Neighbours::release(DomainCounts& counter) {
         domains_.erase({&selector, domains->across});
         selectors_.release(selector);
     }
+    if (--counter.numbers->users == 0) numbers_.erase(counter.across);
     TaskSet& set = *counter.set;
     if (counter.kind == DomainCounts::kGuard && !counter.is_hollow)
         reguarded_.insert(set.members.begin(), set.members.end());

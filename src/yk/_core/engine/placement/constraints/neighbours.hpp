@@ -47,6 +47,7 @@ class Neighbours {
     void read_preference(Words& words, std::vector<Preference>& preferences);
     DomainCounts& acquire_counter(DomainCounts::Kind kind, const Filter& tasks, std::string_view across,
                                   Domains* domains = nullptr);
+    DomainNumbers& numbers_for(std::string_view across);
     Domains& find_or_add_domains(const Filter& nodes, std::string_view across);
     void release(Rules& rules);
     void release(DomainCounts& counter);
@@ -61,6 +62,7 @@ class Neighbours {
     size_t tasks_to_count_ = SIZE_MAX;
     bool has_hollow_counters_ = false;
     ByText<Rules> rules_;
+    ByText<DomainNumbers> numbers_;  // by label
     std::map<std::string, DisruptionBudget, std::less<>> budgets_;
     std::map<std::pair<const Selector*, std::string>, Domains> domains_;
 };

@@ -34,8 +34,7 @@ bool is_beyond_evictions(const DomainCounts& counter, const Node& node) {
 }
 
 bool is_taken(const DomainCounts& counter, const Node& node) {
-    const auto domain = counter.counts.size() ? domain_of(node, counter.across) : std::nullopt;
-    return domain && counter.counts[*domain];
+    return counter.counts.size() && counter.counts[counter.domain_of(node)];
 }
 
 bool may_be_first(const Rule& rule, const Shape& shape) {
@@ -45,7 +44,7 @@ bool may_be_first(const Rule& rule, const Shape& shape) {
 bool has_company(const Rule& rule, const Shape& shape, const Node& node) {
     const bool first = may_be_first(rule, shape);
     return std::ranges::all_of(rule.counters, [&](const DomainCounts* counter) {
-        return first ? domain_of(node, counter->across).has_value() : is_taken(*counter, node);
+        return first ? counter->domain_of(node) != DomainNumbers::kNone : is_taken(*counter, node);
     });
 }
 
@@ -54,12 +53,12 @@ bool can_attach(const Rule& rule, const Shape& shape, const Node& node) {
     const std::optional<int64_t> limit = whole_number(domain_of(node, rule.limit).value_or(""));
     if (!limit) return true;
     const std::string prefix = counter.across + ':';
-    int64_t attached = counter.counts[node.name], added = 0;
+    int64_t attached = counter.counts[node.slot], added = 0;
     for (auto label = labels_from(node, prefix); label != node.labels.end() && label->first.starts_with(prefix);
          ++label)
-        attached += !counter.counts[attachment(node, std::string_view(label->first).substr(prefix.size()))];
+        attached += !counter.attached.contains(attachment(node, std::string_view(label->first).substr(prefix.size())));
     for (const auto& [name, value] : shape.attachments) {
-        added += name == counter.across && !counter.counts[attachment(node, value)] &&
+        added += name == counter.across && !counter.attached.contains(attachment(node, value)) &&
                  !domain_of(node, std::string(prefix).append(value));
     }
     return added == 0 || attached + added <= *limit;
@@ -70,8 +69,8 @@ bool is_kept(const Rule& rule, const Shape& shape, const Node& node) {
         case DomainCounts::kTogether:
             return has_company(rule, shape, node);
         case DomainCounts::kSpread: {
-            const auto domain = domain_of(node, rule.counters[0]->across);
-            return domain && keeps_skew(rule, shape, *domain);
+            const uint32_t domain = rule.counters[0]->domain_of(node);
+            return domain && keeps_skew(rule, shape, domain);
         }
         case DomainCounts::kAttach:
             return can_attach(rule, shape, node);
@@ -107,7 +106,7 @@ const Rule* spread_rule(const Shape& shape) {
     return rule == rules_of(shape.rules).end() ? nullptr : &*rule;
 }
 
-bool keeps_skew(const Rule& rule, const Shape& shape, std::string_view domain) {
+bool keeps_skew(const Rule& rule, const Shape& shape, uint32_t domain) {
     const DomainCounts& counter = *rule.counters[0];
     const int64_t emptiest = std::cmp_less(counter.domains->sizes.size(), rule.min_domains) ? 0 : counter.emptiest();
     return counter.counts[domain] + counter.nominated[domain] + counts_itself(rule, shape) - emptiest <= rule.max_skew;
@@ -125,7 +124,8 @@ uint64_t open_domain_bits(const Shape& shape) {
     const Rule* rule = indexed_spread(shape);
     if (!rule) return kAnyNodeBit;
     rule->counters[0]->has_refused = true;
-    return rule->values->bits_where([&](std::string_view domain) { return keeps_skew(*rule, shape, domain); });
+    return rule->values->bits_where(
+        [&](std::string_view value) { return keeps_skew(*rule, shape, rule->counters[0]->numbers->find(value)); });
 }
 
 NodeList within_reach_of_spread(const Shape& shape, NodeList nodes) {
@@ -146,6 +146,12 @@ std::string_view refusing_rule(const Shape& shape, const Node& node) {
 
 bool is_kept_apart(const Shape& shape, const Node& node) {
     return any_refusal(shape, node, [](const DomainCounts& counter, auto) { return keeps_apart(counter); });
+}
+
+bool stays_apart(const Shape& shape, const Node& node) {
+    return any_refusal(shape, node, [&](const DomainCounts& counter, auto) {
+        return keeps_apart(counter) && is_beyond_evictions(counter, node);
+    });
 }
 
 Members kept_apart_from(const Shape& shape, const Node& node) {
@@ -174,8 +180,8 @@ bool could_be_cleared(const Shape& shape, const Node& node) {
 std::optional<SpreadDomain> full_domain(const Shape& shape, const Node& node) {
     std::optional<SpreadDomain> full;
     any_refusal(shape, node, [&](const DomainCounts& counter, auto) {
-        const auto domain = counter.kind == DomainCounts::kSpread ? domain_of(node, counter.across) : std::nullopt;
-        if (domain && is_beyond_evictions(counter, node)) full = {&counter, *domain};
+        const uint32_t domain = counter.kind == DomainCounts::kSpread ? counter.domain_of(node) : DomainNumbers::kNone;
+        if (domain && is_beyond_evictions(counter, node)) full = {&counter, domain};
         return full.has_value();
     });
     return full;

@@ -21,15 +21,16 @@ struct SpreadDomain {
     auto operator<=>(const SpreadDomain&) const = default;
 
     const DomainCounts* counter;
-    std::string_view name;
+    uint32_t number;
 };
 // The node's domain, if a spread has no place there and no eviction from the node could make one.
 std::optional<SpreadDomain> full_domain(const Shape& shape, const Node& node);
 // Does anti-affinity, its own or another's, refuse it there? No placement eases that.
 bool is_kept_apart(const Shape& shape, const Node& node);
+bool stays_apart(const Shape& shape, const Node& node);         // whatever is evicted from the node
 Members kept_apart_from(const Shape& shape, const Node& node);  // its running tasks that are the cause
 const Rule* spread_rule(const Shape& shape);                    // its first, if any
-bool keeps_skew(const Rule& spread, const Shape& shape, std::string_view domain);
+bool keeps_skew(const Rule& spread, const Shape& shape, uint32_t domain);
 // Every node that its spreads allow has one of these selector bits.
 uint64_t open_domain_bits(const Shape& shape);
 // Less those of such a spread's full domains on which no eviction would ease it.

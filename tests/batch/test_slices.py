@@ -1,0 +1,205 @@
+"""A long plan takes several steps. Whatever comes between them, what is carried out is right at that time."""
+
+from collections import Counter
+
+import pytest
+from support import Scanning, config, queue, thinly_sliced
+
+import yk
+from yk.constraints import NODE, Apart, Match, Spread, Together
+
+NODES, MEMBERS = 240, 12
+OWN, OLD = Match("job", "In", ("gang",)), Match("job", "In", ("old",))
+Sliced = thinly_sliced()
+
+
+def node_names(count):
+    return [f"n{i:05}" for i in range(count)]
+
+
+def full_cluster(kind=Sliced, policy="native", nodes=NODES, kept=None, **options):
+    """Two tasks of `a` fill each node. `b` is owed room, and `h` holds it."""
+    queues = queue("a", guaranteed=kept), queue("b", guaranteed=8 * nodes), queue("h", properties={"yk.backfill": "easy"})
+    root = {"properties": {"yk.policy": policy, "yk.topology": "rack", "yk.devices": "gpu"}}
+    clock, names = yk.ManualClock(), node_names(nodes)
+    scheduler = kind(config(*queues, root=root), clock=clock, strict=True)
+    labels = [{"zone": f"z{i * 3 // nodes}", "rack": f"r{i // 12}"} for i in range(nodes)]
+    scheduler.add_nodes(names, {"vcore": 8, "memory": 10**6, "gpu": 2}, labels=labels)
+    scheduler.add_application("old", queue="root.a", user="sue")
+    keys = [f"{name}-{half}" for half in "ab" for name in names]
+    scheduler.add_asks("old", keys, {"vcore": 4, "gpu": 1}, node=names * 2, labels={"job": "old"}, **options)
+    scheduler.schedule()
+    return scheduler, clock
+
+
+def submit(scheduler, sizes, leaf="b", rules=(), level=None):
+    scheduler.add_application("gang", queue=f"root.{leaf}", user="bob", min_members=len(sizes), required_topology=level)
+    options = {"labels": {"job": "gang"}, "constraints": yk.Constraints(rules), "may_preempt": leaf == "b"}
+    assert not scheduler.add_asks("gang", [f"g{i}" for i in range(len(sizes))], sizes, **options)
+
+
+def about_to_evict(kind=Sliced, sizes=({"vcore": 8},) * MEMBERS, rules=(), level=None, **options):
+    scheduler, clock = full_cluster(kind, **options)
+    submit(scheduler, list(sizes), rules=rules, level=level)
+    scheduler.schedule()
+    clock.advance(31)
+    return scheduler, clock
+
+
+def step_until_it_evicts(scheduler, between=lambda: None):
+    """Returns the victims, and the number of steps."""
+    for steps in range(1, 1000):
+        decided = scheduler.schedule(max_steps=1)
+        victims = [release for release in decided.releases if release.needs_confirmation]
+        if victims or decided.finished:
+            return victims, steps
+        between()
+    raise AssertionError("the plan never ends")
+
+
+def half_planned(**options):
+    scheduler, clock = about_to_evict(**options)
+    for _ in range(MEMBERS // 2):
+        decided = scheduler.schedule(max_steps=1)
+        assert not (decided.releases or decided.finished)
+    return scheduler, clock
+
+
+def nodes_of_the_gang(scheduler, victims):
+    scheduler.confirm_many("old", [victim.key for victim in victims])
+    nodes = scheduler.schedule().allocations.column("node")
+    scheduler.audit()
+    return sorted(nodes)
+
+
+UNEQUAL = [{"vcore": 3 + i % 5, "memory": 1 + i} for i in range(MEMBERS)]
+GANGS = {
+    "equal": {},
+    "unequal": {"sizes": UNEQUAL},
+    "shares of GPUs": {"sizes": [{"vcore": 1, "gpu": 0.5}] * MEMBERS},
+    "spread": {"sizes": UNEQUAL, "rules": (Spread(OWN, "zone"),)},
+    "apart from the victims": {"sizes": UNEQUAL, "rules": (Apart(OLD, NODE),)},
+    "together": {"rules": (Together(OWN, ("rack",)),)},
+    "in one rack": {"level": "rack"},
+}
+
+
+@pytest.mark.parametrize("policy", ["yunikorn", "native"])
+@pytest.mark.parametrize("gang", GANGS)
+def test_slices_choose_the_victims_that_one_step_would(gang, policy):
+    whole, sliced = (about_to_evict(kind, policy=policy, **GANGS[gang])[0] for kind in (yk.Scheduler, Sliced))
+    (victims, few_steps), (same, many_steps) = step_until_it_evicts(whole), step_until_it_evicts(sliced)
+    assert victims == same != []
+    assert many_steps >= few_steps + MEMBERS
+    assert nodes_of_the_gang(sliced, same) == nodes_of_the_gang(whole, victims)
+
+
+def test_a_large_gang_is_planned_in_several_steps():
+    members = 9000
+    scheduler, _ = about_to_evict(yk.Scheduler, [{"vcore": 8}] * members, nodes=members, policy="yunikorn")
+    victims, steps = step_until_it_evicts(scheduler)
+    assert (len(victims), steps > 1) == (2 * members, True)
+    assert nodes_of_the_gang(scheduler, victims) == node_names(members)
+
+
+def test_a_victim_that_ends_meanwhile_is_not_evicted_and_its_room_is_used():
+    scheduler, _ = half_planned()
+    scheduler.release("old", "n00000-a")
+    victims, _ = step_until_it_evicts(scheduler)
+    assert len(victims) == 2 * MEMBERS - 1
+    assert nodes_of_the_gang(scheduler, victims) == node_names(MEMBERS)
+
+
+def replace_a_task_by_a_foreign_one(scheduler):
+    scheduler.release("old", "n00000-a")
+    scheduler.add_foreign("daemon", "n00000", {"vcore": 1})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda scheduler: scheduler.remove_node("n00000"),
+        lambda scheduler: scheduler.drain_node("n00000"),
+        lambda scheduler: scheduler.resize_node("n00000", {"vcore": 7, "gpu": 2}),
+        replace_a_task_by_a_foreign_one,
+    ],
+    ids=["removed", "drained", "shrunk", "taken"],
+)
+def test_nobody_is_evicted_from_a_node_that_no_longer_suits(change):
+    scheduler, _ = half_planned()
+    change(scheduler)
+    victims, _ = step_until_it_evicts(scheduler)
+    assert Counter(victim.node for victim in victims) == dict.fromkeys(node_names(MEMBERS + 1)[1:], 2)
+    assert nodes_of_the_gang(scheduler, victims) == node_names(MEMBERS + 1)[1:]
+
+
+def test_nobody_is_evicted_once_the_borrower_is_back_within_its_guarantee():
+    scheduler, _ = half_planned(kept=8 * (NODES - MEMBERS))
+    scheduler.release_many("old", [f"{name}-a" for name in node_names(NODES)[-2 * MEMBERS :]])
+    assert step_until_it_evicts(scheduler)[0] == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda scheduler: scheduler.release("gang", "g0"),
+        lambda scheduler: scheduler.pause_application("gang"),
+        lambda scheduler: scheduler.remove_application("gang"),
+    ],
+    ids=["a member goes", "paused", "removed"],
+)
+def test_nobody_is_evicted_for_a_gang_that_can_no_longer_start(change):
+    scheduler, clock = half_planned()
+    change(scheduler)
+    restored = Sliced.restore(scheduler.checkpoint(), clock=clock, strict=True)
+    assert step_until_it_evicts(scheduler)[0] == step_until_it_evicts(restored)[0] == []
+
+
+def test_a_plan_ends_though_a_node_goes_after_every_step():
+    scheduler, _ = about_to_evict()
+    last_first = reversed(node_names(NODES))
+    victims, _ = step_until_it_evicts(scheduler, lambda: scheduler.remove_node(next(last_first)))
+    assert nodes_of_the_gang(scheduler, victims) == node_names(MEMBERS)
+
+
+def test_a_restart_goes_on_where_the_plan_stood():
+    scheduler, clock = half_planned()
+    scheduler.release("old", "n00000-a")
+    scheduler.schedule(max_steps=0)
+    restored = Sliced.restore(scheduler.checkpoint(), clock=clock, strict=True)
+    assert step_until_it_evicts(restored) == step_until_it_evicts(scheduler)
+
+
+def test_a_question_between_two_slices_sees_the_whole_plan_and_leaves_it_alone():
+    asked, left_alone = half_planned()[0], half_planned()[0]
+    answer = asked.dry_run({"vcore": 8}, MEMBERS, queue="root.b", user="bob", may_preempt=True)
+    assert len(answer.victims) == 2 * MEMBERS
+    assert step_until_it_evicts(asked) == step_until_it_evicts(left_alone)
+
+
+def about_to_hold(kind):
+    """Each node has room after a second or so, but the gang keeps apart from the tasks that then go on."""
+    nodes = 3000
+    ends = [1 + i / nodes for i in range(nodes)] + [100 + i for i in range(nodes)]
+    scheduler, clock = full_cluster(kind, nodes=nodes, estimate_s=ends)
+    submit(scheduler, [{"vcore": 4}] * MEMBERS, "h", (Apart(OLD, NODE),))
+    return scheduler, clock
+
+
+def held_nodes(scheduler):
+    return sorted(scheduler.reservations().column("node"))
+
+
+@pytest.mark.parametrize("kind", [yk.Scheduler, Scanning])
+def test_a_hold_in_slices_keeps_the_nodes_that_one_step_would(kind):
+    whole, sliced = about_to_hold(kind)[0], about_to_hold(thinly_sliced(kind))[0]
+    assert step_until_it_evicts(sliced, sliced.reservations)[1] > step_until_it_evicts(whole)[1] + 10
+    assert held_nodes(sliced) == held_nodes(whole) != []
+
+
+def test_a_restart_goes_on_where_the_forecast_stood():
+    scheduler, clock = about_to_hold(Sliced)
+    assert not any(scheduler.schedule(max_steps=1).finished for _ in range(8))
+    restored = Sliced.restore(scheduler.checkpoint(), clock=clock, strict=True)
+    assert step_until_it_evicts(restored) == step_until_it_evicts(scheduler)
+    assert held_nodes(restored) == held_nodes(scheduler) != []
