@@ -63,7 +63,9 @@ class Scheduler(Partition):
         capacity = check_number(event_capacity, "event_capacity", 0, MAX_EVENT_CAPACITY)
         strict = bool(check_number(strict, "strict", 0, 1))
 
-        self._setup = Setup(now_ns, group_resolver, capacity, strict, self._vectorised, self._exhaustive, self._thin_slices)
+        self._setup = Setup(
+            now_ns, group_resolver, capacity, strict, self._vectorised, self._exhaustive, self._thin_slices
+        )
         super().__init__(own, self._setup)
         self._reload_lock = threading.Lock()
         # None stands for the scheduler, since a reference to itself would put off freeing the engine.

@@ -5,7 +5,7 @@ import os
 import random
 
 import pytest
-from support import Scanning, SECOND, config, queue, thinly_sliced
+from support import SECOND, Scanning, config, queue, thinly_sliced
 
 import yk
 from yk.constraints import NODE, Apart, Match, Spread

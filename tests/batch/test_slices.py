@@ -19,7 +19,11 @@ def node_names(count):
 
 def full_cluster(kind=Sliced, policy="native", nodes=NODES, kept=None, **options):
     """Two tasks of `a` fill each node. `b` is owed room, and `h` holds it."""
-    queues = queue("a", guaranteed=kept), queue("b", guaranteed=8 * nodes), queue("h", properties={"yk.backfill": "easy"})
+    queues = (
+        queue("a", guaranteed=kept),
+        queue("b", guaranteed=8 * nodes),
+        queue("h", properties={"yk.backfill": "easy"}),
+    )
     root = {"properties": {"yk.policy": policy, "yk.topology": "rack", "yk.devices": "gpu"}}
     clock, names = yk.ManualClock(), node_names(nodes)
     scheduler = kind(config(*queues, root=root), clock=clock, strict=True)

@@ -41,8 +41,11 @@ class Advisor {
 
     void check_backoff(const Members& job);
     void check_quotas(const Ask& first, Row total);
-    void note_awaited(const Claim& claim);
+    void note_swap(Ask& task);
     void note_shares(const App& app);
+
+    // explain_claim.cpp
+    void note_awaited(const Claim& claim);
 
     // explain_nodes.cpp
     std::optional<Placements> find_places(const Members& job);

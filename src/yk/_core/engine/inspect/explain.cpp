@@ -54,43 +54,19 @@ void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std
 found::Assessment Advisor::explain(Ask& ask) {
     found_.state = ask.state;
     if (ask.node) found_.node = ask.node->name;
-    if (ask.state == AskState::kSwapping) note(found::Unconfirmed{Task::of(*ask.partner)});
+    if (ask.state == AskState::kSwapping) note_swap(ask);
     if (ask.app && !ask.allocated() && (ask.claim || ask.app->gang_claim))
         note_awaited(ask.claim ? *ask.claim : *ask.app->gang_claim);
     if (ask.state == AskState::kPending) explain_pending(ask);
     return std::move(found_);
 }
 
-// Its own victims, and then those of others whose room it counted on, on its nodes or in its quotas.
-void Advisor::note_awaited(const Claim& claim) {
-    std::set<Ask*, OldestFirst> awaited = claim.victims;
-    Transaction transaction(false);
-    for (Ask* victim : awaited) transaction.vacate(*victim);
-    for (const Ask* member : claim.members) {
-        for (Ask& task : member->node->asks) {
-            if (task.is_leaving() && is_overdrawn(*member, *member->node) && awaited.insert(&task).second)
-                transaction.vacate(task);
-        }
-    }
-    const Amount total = total_size(claim.members);
-    for (const Quota* quota : bounded_quotas(claim.app())) {
-        Amount used = quota->used;
-        subtract(used, quota->claimed);
-        const auto leaves_it = [&](const Ask& task) {
-            return task.leaves_its_quotas() && is_charged_to(*task.app, *quota);
-        };
-        for (const Ask* task : awaited) add(used, task->size(), -leaves_it(*task));
-        for (const Node* node : state_.nodes.all()) {
-            if (fits_under(total, quota->maximum, used)) break;
-            if (!node->releasing) continue;
-            for (Ask& task : node->asks) {
-                if (!fits_under(total, quota->maximum, used) && leaves_it(task) && awaited.insert(&task).second)
-                    subtract(used, task.size());
-            }
-        }
-    }
-    for (const Ask* task : awaited) note(found::Unconfirmed{Task::of(*task)});
-    blocked_ = opens_everything_ = true;
+// A swap that may not finish leaves the task pending.
+void Advisor::note_swap(Ask& task) {
+    note(found::Unconfirmed{Task::of(*task.partner)});
+    if (task.app->paused) note(found::Paused{task.app->name});
+    if (!evaluate_without(*task.shape, *presence_of(task).node, std::array{&task, task.partner}))
+        note(found::Relax{Task::of(task)});
 }
 
 found::Assessment Advisor::assess_new(const Members& job, Row total) {

@@ -9,6 +9,7 @@ Bounds::Bounds(const Placer& placer, const Members& job, const Rights& rights, c
       rights_(rights),
       prices_(prices),
       total_(total_size(job)),
+      lacks_quota_(!fits_settled_quotas(app_, total_)),
       largest_(state_.width()),
       least_parts_(state_.width()) {
     for (const Queue* leaf : rights.leaves()) {
@@ -91,7 +92,7 @@ std::optional<Offer> Bounds::least_offer(const Ask& member, Node& node) const {
     const size_t fewest = fewest_victims(lack, largest_);
     const bool is_held = (node.hold_bits || is_any_quota_held_) && holds_.against(member, &node);
     // Only a guarantee is stronger than a hold. Any other job gets a held node only in the place of its victims.
-    const bool has_victims = fewest || cleared_.find(&node) || (is_held && !fits_settled_quotas(app_, total_));
+    const bool has_victims = fewest || lacks_quota_ || (is_held && cleared_.find(&node));
     if (fewest == SIZE_MAX || (is_held && !has_victims && !rights_.has_guarantee())) return std::nullopt;
     for (size_t r = 0; r < lack.size(); ++r) lack[r] = lack[r] > 0 ? std::max(lack[r], least_parts_[r]) : 0;
     const Cost cost = fewest ? Cost{0, 0, lowest_priority_, fewest, prices_.work(lack, node.latest_start)} : Cost{};

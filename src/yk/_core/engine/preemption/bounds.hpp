@@ -38,6 +38,7 @@ class Bounds {
     const Rights& rights_;
     const Prices& prices_;
     const Amount total_;
+    const bool lacks_quota_;
     Amount largest_, least_parts_;  // of the tasks that may go
     int32_t lowest_priority_ = INT32_MAX;
     bool is_any_quota_held_ = false;  // against a member

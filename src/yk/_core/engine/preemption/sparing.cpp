@@ -19,12 +19,7 @@ bool spare_needless_victims(Plan& plan, const Prices& prices, Row total, Budget&
         search.charge(*placement.ask, kRefund);
         by_node.emplace(placement.node, &placement);
     }
-    const auto is_heeded = [&](const Ask* task) {
-        bool counts = false;
-        if (task->constraints)
-            for_each_counter_of(*task, [&](const DomainCounts& counter) { counts |= heeded.contains(&counter); });
-        return counts;
-    };
+    const auto is_heeded = [&](const Ask* task) { return is_counted_by_any(*task, heeded); };
     const auto is_in_the_way = [&](const Ask* spared) {
         const auto [first, last] = by_node.equal_range(spared->node);
         return std::any_of(first, last, [&](const auto& entry) {

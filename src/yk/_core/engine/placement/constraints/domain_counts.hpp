@@ -144,6 +144,13 @@ void for_each_counter_of(const Ask& task, Visit visit) {
     }
 }
 
+inline bool is_counted_by_any(const Ask& task, const std::unordered_set<const DomainCounts*>& counters) {
+    bool counts = false;
+    if (task.constraints)
+        for_each_counter_of(task, [&](const DomainCounts& counter) { counts |= counters.contains(&counter); });
+    return counts;
+}
+
 // Calls visit(counter) for each counter that could refuse the shape.
 template <class Visit>
 void for_each_counter_over(const Shape& shape, Visit visit) {
