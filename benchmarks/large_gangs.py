@@ -1,27 +1,38 @@
-"""The longest single step that a very large gang causes, whatever its members are like."""
+"""The longest single step that a gang causes, be it very large or hard to place."""
 
 import numpy as np
 from busy_cluster import EASY, Figure, cluster, timed
 
 import yk
-from yk.constraints import Apart, Match, Prefer, Spread
+from yk.constraints import NODE, Apart, Match, Prefer, Spread, Together
 
 SITUATIONS = ("starts", "is held", "evicts")
-OWN = Match("job", "In", ("gang",))
+OWN, FILL = (Match("job", "In", (name,)) for name in ("gang", "fill"))
 # Each combines some of: sizes that all differ, a rule, a preferred rack, shares of GPUs, a node for each member.
 KINDS = {
     "equal": {},
     "unequal": {"unequal": True},
-    "spread over zones": {"rule": Spread(OWN, "zone")},
-    "unequal, spread over racks": {"unequal": True, "rule": Spread(OWN, "rack")},
-    "wishing to be apart": {"rule": Prefer(Apart(OWN, "rack"))},
+    "spread over zones": {"rules": (Spread(OWN, "zone"),)},
+    "unequal, spread over racks": {"unequal": True, "rules": (Spread(OWN, "rack"),)},
+    "wishing to be apart": {"rules": (Prefer(Apart(OWN, "rack")),)},
     "unequal, preferring a rack": {"unequal": True, "level": "rack"},
     "unequal, with GPUs": {"unequal": True, "gpu": 0.5},
     "pinned": {"pinned": True},
 }
 
+# Each must wait for many tasks to end, or fails only at its last members. By the number of nodes: its size and traits.
+HARD = {
+    "apart from all tasks by node": lambda _: (8, {"rules": (Apart(FILL, NODE),), "labelled": True}),
+    "apart from all tasks by rack": lambda _: (2, {"rules": (Apart(FILL, "rack"),), "labelled": True}),
+    "filling one rack": lambda _: (40, {"rules": (Together(OWN, ("rack",)),)}),
+    "with too few racks": lambda nodes: (
+        nodes // 9,
+        {"rules": (Apart(OWN, "rack"), Spread(OWN, "zone")), "unequal": True},
+    ),
+}
 
-def prepare(nodes, members, situation, unequal=False, rule=None, level=None, gpu=0, pinned=False):
+
+def prepare(nodes, members, situation, unequal=False, rules=(), level=None, gpu=0, pinned=False, labelled=False):
     """Zones and racks are runs of nodes in the order of their names, which is the worst for a search."""
     rng, names = np.random.default_rng(1), sorted(f"n{i}" for i in range(nodes))
     places = {name: {"zone": f"z{i * 5 // nodes}", "rack": f"r{i // 10}", "host": name} for i, name in enumerate(names)}
@@ -34,12 +45,13 @@ def prepare(nodes, members, situation, unequal=False, rule=None, level=None, gpu
     if situation != "starts":
         scheduler.add_application("fill", queue="root.a", user="sue")
         keys, estimates = [f"f{i}" for i in range(8 * nodes)], rng.integers(1000, 9000, 8 * nodes)
-        assert not scheduler.add_asks("fill", keys, {"vcore": 8, "gpu": 1}, node=names * 8, estimate_s=estimates)
+        options = {"node": names * 8, "estimate_s": estimates, "labels": {"job": "fill"} if labelled else None}
+        assert not scheduler.add_asks("fill", keys, {"vcore": 8, "gpu": 1}, **options)
     scheduler.schedule()
 
     scheduler.add_application("gang", queue="root.b", user="bob", min_members=members, preferred_topology=level)
     sizes = [{"vcore": cores, "memory": 2**30 + i * unequal, "gpu": gpu} for i in range(members)]
-    options = {"labels": {"job": "gang"}, "constraints": yk.Constraints((rule,))} if rule else {}
+    options = {"labels": {"job": "gang"}, "constraints": yk.Constraints(rules)} if rules else {}
     if pinned:
         options["node_selector"] = [{"host": names[i % nodes]} for i in rng.permutation(max(members, nodes))[:members]]
     keys = [f"g{i}" for i in range(members)]
@@ -69,5 +81,16 @@ def longest_step(nodes, members, situation):
         seconds, started, evicted = step_by_step(*prepare(nodes, members, situation, **traits))
         assert (started, bool(evicted)) == (0 if situation == "is held" else members, situation == "evicts"), kind
         figures.append(Figure(kind, seconds, 40 * nodes + 50 * (members + evicted)))
+    figures.sort(key=lambda figure: figure.seconds)
+    return figures[-1], figures[0]
+
+
+def longest_step_of_a_hard_gang(nodes, situation):
+    figures = []
+    for kind, describe in HARD.items():
+        members, traits = describe(nodes)
+        seconds, started, _ = step_by_step(*prepare(nodes, members, situation, **traits))
+        assert started in (0, members), kind
+        figures.append(Figure(kind, seconds, 40 * nodes))
     figures.sort(key=lambda figure: figure.seconds)
     return figures[-1], figures[0]

@@ -3,7 +3,7 @@
 import pytest
 from busy_cluster import mixed, mixed_with_gpus, passing_job, plain_placement, preempting_gang, single_jobs
 from harness import FULL_SIZE, SCALE, STOPWATCH
-from large_gangs import SITUATIONS, longest_step
+from large_gangs import SITUATIONS, longest_step, longest_step_of_a_hard_gang
 
 
 def scaled(number):
@@ -48,3 +48,8 @@ def test_busy(stopwatch, row, name, policy):
 @pytest.mark.parametrize("situation", SITUATIONS)
 def test_large_gangs(stopwatch, row, situation, members):
     time_case(stopwatch, row, lambda: longest_step(scaled(50_000), scaled(members), situation))
+
+
+@pytest.mark.parametrize("situation", ["is held", "evicts"])
+def test_hard_gangs(stopwatch, row, situation):
+    time_case(stopwatch, row, lambda: longest_step_of_a_hard_gang(scaled(50_000), situation))

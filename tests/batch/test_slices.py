@@ -65,7 +65,7 @@ def half_planned(**options):
     scheduler, clock = about_to_evict(**options)
     for _ in range(MEMBERS // 2):
         decided = scheduler.schedule(max_steps=1)
-        assert not (decided.releases or decided.finished)
+        assert (decided.releases, decided.finished) == ([], False)
     return scheduler, clock
 
 
