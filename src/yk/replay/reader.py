@@ -69,6 +69,9 @@ def read_runs(file: BinaryIO) -> Iterator[list[Line]]:
         previous = line
         if type(line) is Schedule and not line.may_be_cut:
             yield [line]
+        elif type(line) is Cut:
+            yield [*run, line]
+            run = []
         else:
             run.append(line)
     if previous is None:

@@ -176,8 +176,7 @@ Outcome visit(Ledger& ledger, Ask& ask, Wait& wait) {
         ask.since = state.now;
         ask.futile_attempts = has_no_right_to_evict(ask) ? std::min(ask.futile_attempts + 1, kAttemptsBeforeRest) : 0;
         if (!ask.futile_attempts && preempt_for(ledger, ask)) return acted();
-        state.count_move();
-        if (state.has_made_last_move()) return Outcome::kPutOff;
+        if (state.count_move()) return Outcome::kPutOff;
     }
     if (ask.futile_attempts == kAttemptsBeforeRest && has_no_right_to_evict(ask)) {
         if (app.queue->guaranteed.names_any()) state.wakes.wait_on(app.queue->guarantee_freed, ask.size(), wait);

@@ -71,8 +71,7 @@ Outcome visit_gang(Ledger& ledger, App& app, Wait& wait) {
         auto shortage = std::move(app.shortage);
         if (state.budget.brief) return Outcome::kPutOff;
         if (preempt_for(ledger, members)) return Outcome::kActed;
-        state.count_move();
-        if (state.has_made_last_move()) return Outcome::kPutOff;
+        if (state.count_move()) return Outcome::kPutOff;
         app.shortage = std::move(shortage);
     }
     const Time preemption = next_preemption(state, members);

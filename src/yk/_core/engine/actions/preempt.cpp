@@ -107,7 +107,7 @@ bool preempt_for(Ledger& ledger, const Members& gang) {
     const Eviction eviction = plan_eviction(ledger.placer, gang, state.now, gang.size() > 1);
     if (eviction.is_unfinished) return true;
     App& app = *gang.front()->app;
-    if (state.unfinished_eviction.app == &app) state.unfinished_eviction = {};
+    if (state.unfinished_eviction.app_arrival == app.arrival) state.unfinished_eviction.end();
     app.preemption_tried = state.now;
     return carry_out(ledger, gang, eviction);
 }

@@ -61,6 +61,9 @@ class Ranks {
     const Measures measures_;
 };
 
+// So that it makes no difference whether a call ended between two steps or within one.
+void begin_a_step(Placer& placer) { const Ranks ranks(placer); }
+
 Outcome step(Ledger& ledger) {
     State& state = ledger.state;
     Queue& root = *state.queues.root;
@@ -81,10 +84,16 @@ Outcome step(Ledger& ledger) {
     return visit_queues(ledger, state.queues.spent, root, kOrdinaryPass);
 }
 
+// In a line too, which is where an application that has stood aside gets its first try to preempt.
+void wake_on_time(Ask& ask) {
+    wake_changed(ask);
+    if (ask.state == AskState::kPending && ask.app->queue->has_line()) wake(*ask.app);
+}
+
 void fire(Ledger& ledger, const Timers::Entry& timer) {
     switch (timer.kind) {
         case TimerKind::kWakeAsk:
-            return wake_changed(*static_cast<Ask*>(timer.owner));
+            return wake_on_time(*static_cast<Ask*>(timer.owner));
         case TimerKind::kStuck:
             return give_up_on(ledger, *static_cast<Ask*>(timer.owner));
         case TimerKind::kPatience:
@@ -133,13 +142,12 @@ bool schedule(Ledger& ledger, Budget budget) {
         if (outcome == Outcome::kPutOff) break;
         if (outcome != Outcome::kActed) {
             state.wakes.clear();
-            if (state.unfinished_eviction.furthest) state.unfinished_eviction = {};
+            state.unfinished_eviction.end();
             return true;
         }
         state.count_move();
     }
-    // So that it makes no difference whether the call ended between two steps or within one.
-    if (!budget.brief) Ranks{ledger.placer};
+    if (!budget.brief) begin_a_step(ledger.placer);
     return false;
 }
 

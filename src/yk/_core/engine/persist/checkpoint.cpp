@@ -143,14 +143,21 @@ struct Saver {
     void save_seats(const UnfinishedEviction::Try& each) {
         out(each.seats.size());
         std::span victims(each.victims);
-        for (const auto& [member, node, count] : each.seats) {
+        for (const auto& [member, node, count, broken_budgets, highest_priority] : each.seats) {
             refer_to(*member);
-            out(node->name, std::ranges::count_if(victims.first(count), &UnfinishedEviction::Victim::still_runs));
+            out(node->name, std::ranges::count_if(victims.first(count), &UnfinishedEviction::Victim::still_runs),
+                broken_budgets, highest_priority);
             for (const UnfinishedEviction::Victim& victim : victims.first(count)) {
                 if (victim.still_runs()) refer_to(*victim.task);
             }
             victims = victims.subspan(count);
         }
+    }
+
+    // Loose bounds on victims make for longer searches, and so for other slices.
+    void save_bounds() {
+        for (const auto& [_, queue] : state.queues.by_path)
+            out(queue->largest_allocation, queue->least_parts, queue->lowest_running_priority);
     }
 
     void save_unfinished_plans() {
@@ -159,14 +166,13 @@ struct Saver {
             if (hold->unfinished) forecast_fields(out, *hold->unfinished);
         }
         const UnfinishedEviction& eviction = state.unfinished_eviction;
-        eviction_fields(out, eviction);
-        out(bool(eviction.app));
+        out(eviction.app_arrival, eviction.setbacks, bool(eviction.app));
         if (!eviction.app) return;
+        eviction_fields(out, eviction);
         refer_to(*eviction.app);
         out(eviction.tries.size());
         for (const auto& [scope, each] : eviction.tries) {
-            std::apply(out, scope);
-            out(each.has_failed, each.offers);
+            out(scope, each.has_failed, each.offers);
             save_seats(each);
         }
     }
@@ -223,7 +229,7 @@ void Checkpoint::read(Placer& placer, size_t part, const std::vector<const Node*
         own.fields = scratch_.take_copy();
         own.asks = slots_of(node->asks.copy());
         if (!placer.state.resources.device_columns().empty()) save_devices(scratch_, *node);
-        scratch_(node->score);
+        scratch_(node->score, node->latest_start);
         own.usage = scratch_.take_copy();
     }
 }
@@ -243,6 +249,7 @@ void Checkpoint::read_the_rest(Placer& placer) {
     saver.save_disruption_budgets();
     saver.save_mix();
     saver.save_plans();
+    saver.save_bounds();
     saver.save_unfinished_plans();
     tail_ = saver.take();
 }

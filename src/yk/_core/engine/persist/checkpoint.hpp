@@ -86,12 +86,12 @@ void device_fields(auto& archive, auto& device) { archive(device.column, device.
 void lead_fields(auto& archive, auto& lead) { archive(lead.since, lead.periods, lead.is_overdue, lead.keeper_turn); }
 
 void forecast_fields(auto& archive, auto& forecast) {
-    archive(forecast.endings, forecast.next_try, forecast.failures, forecast.looks);
+    archive(forecast.last_tried, forecast.gap, forecast.failures, forecast.looks, forecast.begun_at);
 }
 
 void eviction_fields(auto& archive, auto& eviction) {
     archive(eviction.is_in_own_queue, eviction.effort.exact, eviction.effort.in_vain, eviction.effort.quota_failures,
-            eviction.furthest, eviction.setbacks);
+            eviction.begun_at, eviction.furthest);
 }
 
 void past_use_fields(auto& archive, auto& use) {

@@ -188,6 +188,7 @@ struct Restorer {
             node.latest_start = std::max(node.latest_start, ask.started);
         }
         in(node.score);
+        if (in.version >= 4) node.latest_start = std::clamp(in.next<Time>(), node.latest_start, state.now);
     }
 
     void restore_swap(Ask& task) {
@@ -340,20 +341,20 @@ struct Restorer {
         }
     }
 
-    std::string_view next_name_of_a_node() {
-        const auto name = in.next<std::string>();
-        if (name.empty()) return {};
-        require(state.nodes.find(name));
-        return state.nodes.find(name)->name;
+    void restore_bounds() {
+        for (const auto& [_, queue] : state.queues.by_path) {
+            raise_to(queue->largest_allocation, in.amount(state.width()));
+            lower_to_nonzero(queue->least_parts, in.amount(state.width()));
+            queue->lowest_running_priority = std::min(queue->lowest_running_priority, in.next<int32_t>());
+        }
     }
 
     void restore_try(UnfinishedEviction& eviction) {
-        const UnfinishedEviction::Scope scope{in.next<size_t>(), next_name_of_a_node(), next_name_of_a_node()};
-        UnfinishedEviction::Try& each = eviction.tries[scope];
+        UnfinishedEviction::Try& each = eviction.tries[in.next<UnfinishedEviction::Scope>()];
         in(each.has_failed, each.offers);
         for (size_t left = in.count(); left > 0; --left) {
-            const auto& seat =
-                each.seats.emplace_back(UnfinishedEviction::Seat{&next_ask({kPending}), &next_node(), in.count()});
+            const auto& seat = each.seats.emplace_back(UnfinishedEviction::Seat{
+                &next_ask({kPending}), &next_node(), in.count(), in.next<uint32_t>(), in.next<int32_t>()});
             require(seat.member->app == eviction.app);
             for (size_t i = 0; i < seat.victims; ++i) {
                 Ask& victim = next_ask({kRunning});
@@ -369,9 +370,10 @@ struct Restorer {
             require(hold->stands() && hold->unfinished->looks >= 0 && hold->unfinished->looks <= INT32_MAX);
         }
         UnfinishedEviction& eviction = state.unfinished_eviction;
-        eviction_fields(in, eviction);
+        in(eviction.app_arrival, eviction.setbacks);
         require(eviction.setbacks <= UnfinishedEviction::kMostSetbacks);
         if (!in.next<bool>()) return;
+        eviction_fields(in, eviction);
         eviction.app = &numbered(apps, in.next<size_t>());
         require(eviction.app->pending.size() > 0);
         for (size_t left = in.count(); left > 0; --left) restore_try(eviction);
@@ -412,7 +414,10 @@ struct Restorer {
         ledger.overdue.at_risk = true;
         rebuild(ledger);
         if (in.version >= 3) restore_plans();
-        if (in.version >= 4) restore_unfinished_plans();
+        if (in.version >= 4) {
+            restore_bounds();
+            restore_unfinished_plans();
+        }
         Audit audit;
         audit.finish(ledger.placer);
         require(in.finished() && audit.take().empty());

@@ -61,7 +61,7 @@ bool ClearableRoom::has_places(std::span<const Members> groups, auto staying_on)
     return false;
 }
 
-bool ClearableRoom::is_too_little(const Leaves& leaves, std::span<const Members> groups) {
+bool ClearableRoom::is_known_to_be_too_little(const Leaves& leaves, std::span<const Members> groups) {
     if (!std::ranges::count(entries_, leaves, &Entry::leaves)) return false;
     catch_up();
     const auto entry = std::ranges::find(entries_, leaves, &Entry::leaves);
@@ -70,7 +70,7 @@ bool ClearableRoom::is_too_little(const Leaves& leaves, std::span<const Members>
            !has_places(groups, [&](const Node& node) { return Row(&entry->staying[node.slot * width], width); });
 }
 
-bool ClearableRoom::proves_too_little(const Leaves& leaves, std::span<const Members> groups) const {
+bool ClearableRoom::is_too_little(const Leaves& leaves, std::span<const Members> groups) const {
     const std::vector<bool> is_listed = by_slot(state_, leaves);
     return !has_places(groups, [&](const Node& node) {
         Amount staying(state_.width());

@@ -18,9 +18,9 @@ class ClearableRoom {
     void invalidate();
     void measure(const Leaves& leaves);
     // False unless it has been measured for these leaves.
-    bool is_too_little(const Leaves& leaves, std::span<const Members> groups);
+    bool is_known_to_be_too_little(const Leaves& leaves, std::span<const Members> groups);
     // The same from the tasks themselves. That is quick if there is room enough.
-    bool proves_too_little(const Leaves& leaves, std::span<const Members> groups) const;
+    bool is_too_little(const Leaves& leaves, std::span<const Members> groups) const;
 
   private:
     struct Entry {

@@ -32,25 +32,33 @@ bool Forecast::start(const Members& job) {
         is_local &=
             counter.across.empty() && counter.kind != DomainCounts::kSpread && counter.kind != DomainCounts::kTogether;
     });
-    auto& [tried_up_to, next_try, failures, extra_looks] = progress_;
-    if (!may_pause_) progress_ = {};
-    packing.extra_looks() = extra_looks;
-    for (;; end_next(packing)) {
+    UnfinishedForecast progress =
+        earlier_.value_or(UnfinishedForecast{.last_tried = {}, .begun_at = state_.wakes.gains});
+    packing.extra_looks() = progress.looks;
+    bool is_catching_up = earlier_.has_value();
+    for (size_t next_try = is_catching_up ? SIZE_MAX : 0;; end_next(packing)) {
+        if (is_catching_up && std::pair(time_, ended_unforeseen_) > progress.last_tried) {
+            is_catching_up = false;
+            next_try = ended_ + progress.gap - 1;
+        }
         if (app_.is_native && !next_ending()) guess_endings(packing);
         const std::optional<Ending> next = next_ending();
         const bool ends_at_once = next && next->time == time_ && time_ != kNever;
         const bool is_watching = is_local && ended_ > kManyEndings;
-        has_opened |=
-            is_watching && ended_ > tried_up_to && evaluate(*job[0]->shape, *last_freed_, kNow & ~kReservation);
+        has_opened |= is_watching && !is_catching_up && evaluate(*job[0]->shape, *last_freed_, kNow & ~kReservation);
         if (!ends_at_once && (!next || ended_ >= next_try || has_opened) && !roomy_.empty() &&
             fits_quotas(*job.front()->app, total)) {
             if (pack_anywhere(packing, !next)) return true;
-            const bool backs_off = (packing.is_large() && ++failures > kQuickRetries) || is_watching;
-            next_try = ended_ + (backs_off ? std::max(ended_, job.size() / 8) : ended_ / 8) + 1;
+            const bool backs_off = (packing.is_large() && ++progress.failures > kQuickRetries) || is_watching;
+            progress.gap = (backs_off ? std::max(ended_, job.size() / 8) : ended_ / 8) + 1;
+            next_try = ended_ + progress.gap;
             has_opened = false;
-            tried_up_to = ended_;
-            extra_looks = packing.extra_looks();
-            if ((has_paused_ = next && is_slice_over())) return false;
+            if (next && is_slice_over()) {
+                progress.last_tried = {time_, ended_unforeseen_};
+                progress.looks = packing.extra_looks();
+                unfinished_ = progress;
+                return false;
+            }
         }
         if (!next) return false;
     }
@@ -157,6 +165,7 @@ void Forecast::end_next(const Packing& packing) {
         started_.pop();
     }
     time_ = std::max(time_, ending.time);
+    ended_unforeseen_ += time_ == kNever;
     count_places(packing, *ending.node, kRefund);
     transaction_.end(*ending.ask, *ending.node);
     count_places(packing, *ending.node, kCharge);

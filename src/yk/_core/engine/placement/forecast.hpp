@@ -32,10 +32,8 @@ class Forecast {
     void spend_from(Budget& budget) { budget_ = &budget; }
 
     // For a forecast of one job. It goes on from `earlier`, and may pause after a slice of work.
-    void make_in_slices(const UnfinishedForecast& earlier) { progress_ = earlier, may_pause_ = true; }
-    std::optional<UnfinishedForecast> unfinished() const {
-        return has_paused_ ? std::optional(progress_) : std::nullopt;
-    }
+    void make_in_slices(const std::optional<UnfinishedForecast>& earlier) { earlier_ = earlier, may_pause_ = true; }
+    const std::optional<UnfinishedForecast>& unfinished() const { return unfinished_; }
 
     // Lets allocations end until the job fits, and starts it. False if it never would, or on a pause.
     bool start(const Members& job);
@@ -81,8 +79,8 @@ class Forecast {
     const State& state_;
     Budget* budget_ = nullptr;
     size_t steps_ = 0;
-    UnfinishedForecast progress_;
-    bool may_pause_ = false, has_paused_ = false;
+    bool may_pause_ = false;
+    std::optional<UnfinishedForecast> earlier_, unfinished_;
     const App& app_;
     const std::vector<const Quota*> quotas_;
     const Endings& endings_;
@@ -96,7 +94,7 @@ class Forecast {
 
     std::optional<NodeList> with_room_;  // those that had room at the start, by name, and then those freed
     std::vector<bool> is_listed_;        // there, by slot
-    size_t ended_ = 0;
+    size_t ended_ = 0, ended_unforeseen_ = 0;
     Node* last_freed_ = nullptr;
     std::vector<uint32_t> freed_at_;        // by slot: the number of its last ending, from 1
     std::vector<DeviceSet> freed_devices_;  // by slot; a job counts on these before those free now

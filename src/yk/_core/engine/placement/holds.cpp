@@ -271,7 +271,7 @@ void Holds::renew(Hold& hold) {
     forget_plan(hold);
     if (!earlier) state_.wakes.note_gain();
     if (!do_plans_stand_ || !is_in_force(hold, state_.now)) return;
-    hold.unfinished = make_plan(hold, earlier.value_or(UnfinishedForecast()));
+    hold.unfinished = make_plan(hold, earlier);
     hold.stands_since = state_.now;
 }
 
@@ -317,10 +317,10 @@ static void adopt(Hold& hold, const Forecast& forecast, bool lacks_quota) {
     }
 }
 
-std::optional<UnfinishedForecast> Holds::make_plan(Hold& hold, const UnfinishedForecast& earlier) {
+std::optional<UnfinishedForecast> Holds::make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier) {
     forget_plan(hold);
     if (!is_in_force(hold, state_.now)) return std::nullopt;
-    hold.planned_at = state_.wakes.gains;
+    hold.planned_at = earlier ? earlier->begun_at : state_.wakes.gains;
     const App& app = *hold.app;
     if (is_behind_a_keeper(*hold.members[0], hold.total)) return std::nullopt;  // or each might wait for the other
     const bool lacks_quota = quota_obstacle(*hold.members[0], hold.total).quota;

@@ -115,7 +115,7 @@ class Holds {
     void note_new_order();
     uint64_t gains_outlasted() const;
     // Returns how far it has got, if one slice was not enough.
-    std::optional<UnfinishedForecast> make_plan(Hold& hold, const UnfinishedForecast& earlier = {});
+    std::optional<UnfinishedForecast> make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier = {});
 
     State& state_;
     NodeIndex& index_;

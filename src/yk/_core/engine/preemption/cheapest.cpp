@@ -118,6 +118,7 @@ class Planner {
         Seating seating({placer_, packing_, rights_, prices_, bounds_, effort_, slice_}, search, nodes, inside, record);
         for (Ask* victim : first_victims) seating.evict(*victim);
         if (!seating.seat_all()) return false;
+        if (slice_.has_seen_gains() && first_victims.empty() && !seating.move_to_free_room()) return false;
         for (Ask* member : job_) search.charge(*member, kRefund);
         const bool has_quota = clear_quotas(search);
         slice_.effort().quota_failures += !has_quota;
@@ -170,12 +171,13 @@ Eviction plan_cheapest(Placer& placer, const Members& job, const Rights& rights,
     Slice slice(state, *job[0]->app, rights.includes_own_queue(), may_pause);
     const Packing packing(state.nodes, job);
     const bool may_rule_out = slice.is_first() && !job[0]->requires_node();
-    if (may_rule_out && placer.clearable.is_too_little(rights.leaves(), counted(packing.groups()))) return {};
+    if (may_rule_out && placer.clearable.is_known_to_be_too_little(rights.leaves(), counted(packing.groups())))
+        return {};
     const ptrdiff_t steps = state.budget.steps;
     try {
         if (std::optional<Plan> plan = Planner(placer, job, packing, rights, slice).plan()) return {std::move(plan)};
     } catch (const Slice::Over&) {
-        if (!may_rule_out || !placer.clearable.proves_too_little(rights.leaves(), counted(packing.groups()))) {
+        if (!may_rule_out || !placer.clearable.is_too_little(rights.leaves(), counted(packing.groups()))) {
             slice.keep(job.size());
             return {.plan = {}, .is_unfinished = true};
         }

@@ -15,13 +15,14 @@ void Seating::evict(Ask& victim) {
 }
 
 // The victims have been evicted.
-void Seating::seat(Ask& member, Node& node, const Members& victims) {
+void Seating::seat(Ask& member, Node& node, const Clearing::Choice& choice) {
     search_.place(placer.on(member, node));
     const size_t before = record_.victims.size();
-    for (Ask* victim : victims) {
+    for (Ask* victim : choice.victims) {
         if (victim->node == &node) record_.victims.push_back({victim, victim->arrival});
     }
-    record_.seats.push_back({&member, &node, record_.victims.size() - before});
+    record_.seats.push_back(
+        {&member, &node, record_.victims.size() - before, choice.cost.broken_budgets, choice.cost.priority});
 }
 
 void Seating::count_offers(size_t offers) {
@@ -42,18 +43,18 @@ std::vector<Members> Seating::take_up_earlier_seats() {
     const auto seats = std::exchange(record_.seats, {});
     const auto all_victims = std::exchange(record_.victims, {});
     std::span victims(all_victims);
-    Members evicted;
-    for (const auto& [member, node, count] : seats) {
-        bool* const has_seat = is_seated.find(member);
+    Clearing::Choice choice;
+    for (const UnfinishedEviction::Seat& earlier : seats) {
+        bool* const has_seat = is_seated.find(earlier.member);
         const size_t savepoint = search_.savepoint();
-        if (has_seat && !*has_seat && is_offered(*node) && evict_again(*member, *node, victims.first(count), evicted)) {
-            for (const Ask* victim : evicted) bounds.note_victim(*victim);
-            seat(*member, *node, evicted);
+        if (has_seat && !*has_seat && evict_again(earlier, victims.first(earlier.victims), choice)) {
+            for (const Ask* victim : choice.victims) bounds.note_victim(*victim);
+            seat(*earlier.member, *earlier.node, choice);
             *has_seat = true;
         } else {
             search_.roll_back(savepoint);
         }
-        victims = victims.subspan(count);
+        victims = victims.subspan(earlier.victims);
     }
     placer.state.budget.spend(seats.size());
     std::vector<Members> left;
@@ -66,17 +67,43 @@ std::vector<Members> Seating::take_up_earlier_seats() {
     return left;
 }
 
-// Those that still run, may go and are needed, each with all that goes with it. False if they make too little room.
-bool Seating::evict_again(const Ask& member, Node& node, std::span<const UnfinishedEviction::Victim> victims,
-                          Members& evicted) {
-    evicted.clear();
-    if (!bounds.least_offer(member, node)) return false;
-    RoomOnNode goal(prices, rights, inside_, *member.shape, node);
+// Those that still run, may go and are needed, each with all that goes with it. False if they make too little room, or
+// have become dearer.
+bool Seating::evict_again(const UnfinishedEviction::Seat& earlier, std::span<const UnfinishedEviction::Victim> victims,
+                          Clearing::Choice& choice) {
+    Node& node = *earlier.node;
+    if (!is_offered(node) || !bounds.least_offer(*earlier.member, node)) return false;
+    choice.victims.clear();
+    choice.cost = {};
+    RoomOnNode goal(prices, rights, inside_, *earlier.member->shape, node);
     for (const UnfinishedEviction::Victim& victim : victims) {
         if (!victim.still_runs() || victim.task->node != &node) continue;
-        for (Ask* task : search_.unit_to_evict(*victim.task, goal)) search_.evict(*evicted.emplace_back(task));
+        for (Ask* task : search_.unit_to_evict(*victim.task, goal)) {
+            choice.cost += prices.of(*task);
+            search_.evict(*choice.victims.emplace_back(task));
+        }
     }
-    return goal.is_met();
+    return goal.is_met() && choice.cost.broken_budgets <= earlier.broken_budgets &&
+           choice.cost.priority <= earlier.highest_priority;
+}
+
+// The dearest seats are the last.
+bool Seating::move_to_free_room() {
+    bool has_moved = false;
+    auto node = nodes_.begin();
+    for (UnfinishedEviction::Seat& last : record_.seats | std::views::reverse) {
+        if (last.victims == 0) continue;
+        const auto has_room = [&](Node* other) {
+            return evaluate(*last.member->shape, *other, kOnOwnNode) && bounds.least_offer(*last.member, *other);
+        };
+        if ((node = std::find_if(node, nodes_.end(), has_room)) == nodes_.end()) break;
+        search_.place(*last.member, *(last.node = *node));
+        has_moved = true;
+    }
+    if (!has_moved) return true;
+    search_.roll_back(0);
+    bounds.forget_victims();
+    return seat_all();
 }
 
 // Ranking every node for each of many shapes would take too long. In that case each shape uses the offers that the last
@@ -152,7 +179,7 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
             evict(*victim);
             if (is_offered(*victim->node)) changed.insert(victim->node);
         }
-        seat(**member++, *offer.node, choice->victims);
+        seat(**member++, *offer.node, *choice);
         slice.note_progress();
         const NodeList eased = ruled_out.ease();
         changed.insert(eased.begin(), eased.end());

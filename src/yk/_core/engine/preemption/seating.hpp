@@ -27,19 +27,21 @@ class Seating : Planning {
 
     void evict(Ask& victim);
     bool seat_all();
+    // Once all are seated, for room that has been freed since the first were. False if not all then have a seat.
+    bool move_to_free_room();
 
   private:
     using Waiting = std::span<Ask* const>;
 
     std::vector<Members> take_up_earlier_seats();
-    bool evict_again(const Ask& member, Node& node, std::span<const UnfinishedEviction::Victim> victims,
-                     Members& evicted);
+    bool evict_again(const UnfinishedEviction::Seat& earlier, std::span<const UnfinishedEviction::Victim> victims,
+                     Clearing::Choice& choice);
     bool seat_groups(const std::vector<Members>& groups);
     Waiting seat_group(Waiting group, Market& market);
     void raise_bounds(const Offer& offer, ptrdiff_t wanted, Market& market);
     std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, Market& market);
     std::optional<Clearing::Choice> clear(const Shape& shape, const Node& node, LargeGangs& large);
-    void seat(Ask& member, Node& node, const Members& victims);
+    void seat(Ask& member, Node& node, const Clearing::Choice& choice);
     void count_offers(size_t offers);
     bool has_ranked_too_many() const { return record_.offers > 1 << 23; }
     bool is_offered(const Node& node) const { return offered_.empty() || offered_.find(&node); }

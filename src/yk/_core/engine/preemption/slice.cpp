@@ -7,18 +7,23 @@ Slice::Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause)
     UnfinishedEviction& earlier = state.unfinished_eviction;
     if (may_pause && earlier.app == &app && earlier.is_in_own_queue == is_in_own_queue) {
         is_first_ = false;
-        so_far_ = std::exchange(earlier, {});
+        so_far_ = std::move(earlier);
+        earlier.app = nullptr;
         return;
     }
     so_far_.app = &app;
     so_far_.is_in_own_queue = is_in_own_queue;
-    so_far_.furthest = earlier.furthest;
-    so_far_.setbacks = earlier.setbacks;
+    so_far_.begun_at = state.wakes.gains;
+    so_far_.app_arrival = app.arrival;
 }
 
 UnfinishedEviction::Try& Slice::try_with(const NodeList& nodes, const Queue& inside) {
-    if (nodes.empty() || &nodes == &state_.nodes.all()) return so_far_.tries[{inside.depth, "", ""}];
-    return so_far_.tries[{inside.depth, nodes.front()->name, nodes.back()->name}];
+    uint64_t digest = 0;
+    if (&nodes != &state_.nodes.all()) {
+        for (const Node* node : nodes)
+            digest = (std::rotl(digest, 29) ^ hash_name(node->name, 0)) * 0x9E3779B97F4A7C15u;
+    }
+    return so_far_.tries[{inside.depth, digest}];
 }
 
 // All work up to the first progress must be done again by each slice. So that this does not come to dominate, slices
@@ -28,7 +33,7 @@ void Slice::note_progress() {
     const ptrdiff_t steps = start_ - state_.budget.steps;
     if (!most_steps_) {
         const ptrdiff_t more = state_.options.thin_slices ? 1 : std::max(kStepsInASlice, steps / 2);
-        most_steps_ = steps + (more << so_far_.setbacks) - 1;
+        most_steps_ = steps + (more << state_.unfinished_eviction.setbacks) - 1;
     }
     if (steps >= *most_steps_) throw Over();
 }
@@ -46,12 +51,13 @@ void Slice::keep(size_t members) {
     constexpr size_t kFewSlices = 32, kStepsForANode = 8;
     size_t progress = 0;
     for (const auto& [_, each] : so_far_.tries) progress += each.has_failed + each.seats.size();
-    const bool is_short =
-        std::cmp_less(kStepsInASlice << so_far_.setbacks, kStepsForANode * state_.nodes.by_name.size());
-    const bool is_setback = progress <= so_far_.furthest + (is_short ? members / kFewSlices : 0);
-    so_far_.setbacks += is_setback && so_far_.setbacks < UnfinishedEviction::kMostSetbacks;
+    UnfinishedEviction& kept = state_.unfinished_eviction;
+    kept.forget();
+    const bool is_short = std::cmp_less(kStepsInASlice << kept.setbacks, kStepsForANode * state_.nodes.by_name.size());
+    if (progress <= so_far_.furthest + (is_short ? members / kFewSlices : 0)) kept.note_setback();
     so_far_.furthest = std::max(so_far_.furthest, progress);
-    state_.unfinished_eviction = std::move(so_far_);
+    so_far_.setbacks = kept.setbacks;
+    kept = std::move(so_far_);
 }
 
 }  // namespace yk

@@ -14,6 +14,7 @@ class Slice {
     Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause);
 
     bool is_first() const { return is_first_; }
+    bool has_seen_gains() const { return !is_first_ && so_far_.begun_at != state_.wakes.gains; }
     SearchEffort& effort() { return so_far_.effort; }
     UnfinishedEviction::Try& try_with(const NodeList& nodes, const Queue& inside);
 

@@ -41,8 +41,10 @@ struct State {
 
     // A *move* is a step that acts, a failed attempt to preempt, or the start of a back-off. Where a call runs out of
     // steps depends on what is parked and cached, but its moves do not. So their number is what repeats it.
-    void count_move() {
+    // True if it is the last.
+    bool count_move() {
         if (++moves >= budget.last_move) budget.steps = 0;
+        return has_made_last_move();
     }
     bool has_made_last_move() const { return moves >= budget.last_move; }
 

@@ -11,10 +11,14 @@ namespace yk {
 // Of the work in a slice, beyond that of getting back to where the last one stopped. Some ten milliseconds.
 inline constexpr ptrdiff_t kStepsInASlice = 1 << 15;
 
-// The forecast for a hold. The job has not fitted after any of the first `endings`.
+// The forecast for a hold.
 struct UnfinishedForecast {
-    size_t endings = 0, next_try = 0, failures = 0;
-    ptrdiff_t looks = 0;  // that next fit has taken beyond its allowance
+    // The job does not fit by this time, and after this many endings whose time is not known.
+    std::pair<Time, size_t> last_tried;
+    size_t gap = 0;  // endings from there to the next try
+    size_t failures = 0;
+    ptrdiff_t looks = 0;    // that next fit has taken beyond its allowance
+    uint64_t begun_at = 0;  // a number of gains
 };
 
 // Work that a plan of evictions may do only so much of. Past each limit it settles for less.
@@ -36,6 +40,9 @@ struct UnfinishedEviction {
         Ask* member;
         Node* node;
         size_t victims;  // on that node
+        // Of all that went for it, when they were chosen.
+        uint32_t broken_budgets;
+        int32_t highest_priority;
     };
     // A try to place all members on some nodes, with victims from inside one queue.
     struct Try {
@@ -44,22 +51,32 @@ struct UnfinishedEviction {
         std::vector<Seat> seats;
         std::vector<Victim> victims;  // seat by seat
     };
-    // The depth of that queue, and the first and last of those nodes, unless they are all.
-    using Scope = std::tuple<size_t, std::string_view, std::string_view>;
+    // The depth of that queue, and a digest of those nodes' names unless they are all.
+    using Scope = std::pair<size_t, uint64_t>;
+    static constexpr uint32_t kMostSetbacks = 30;
 
-    // When a member or a node goes.
+    void note_setback() { setbacks += setbacks < kMostSetbacks; }
+    // When a member or a node goes, or another gang's plan takes its place.
     void forget() {
+        if (!app) return;
+        note_setback();
         app = nullptr;
         tries.clear();
+    }
+
+    void end() {
+        if (app || setbacks) *this = {};
     }
 
     const App* app = nullptr;
     bool is_in_own_queue = false;  // no victims among the borrowers would do
     std::map<Scope, Try> tries;
     SearchEffort effort;
-    // Input may undo a slice's work. Each that gets no further than one before it doubles the length of the next.
-    static constexpr uint32_t kMostSetbacks = 30;
-    size_t furthest = 0;
+    uint64_t begun_at = 0;  // a number of gains
+    size_t furthest = 0;    // the most seats and failed tries that it has had
+    // These two outlast the rest, until that application's plan ends. Input may undo a slice's work, so each setback
+    // doubles the length of the next.
+    uint64_t app_arrival = 0;
     uint32_t setbacks = 0;
 };
 
