@@ -112,8 +112,8 @@ def test_a_replay_from_a_checkpoint_repeats_passes_that_end_amid_plans(policy, p
             on_both("add_asks", name, [f"t{i}" for i in range(len(sizes))], sizes, **options)
         live.explain(name, "t0")
 
-        decided, moves = live._schedule_counting_moves(rng.choice([1, 30, 300, 3000]))
-        assert decided == (replay.schedule() if decided.finished else replay._make_moves(moves)), second
+        decided, cut = live._make_pass(rng.choice([1, 30, 300, 3000]))
+        assert decided == replay._repeat_pass(cut), second
         cuts += not decided.finished
         for allocation in decided.allocations:
             heapq.heappush(endings, (second + durations[allocation.app], allocation.app, allocation.key))

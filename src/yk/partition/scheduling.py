@@ -1,7 +1,7 @@
 """Running the scheduling loop."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from yk._core._records import check_number
 from yk._log import logger
@@ -12,6 +12,8 @@ from yk.results import Decisions
 from yk.rows import Rows
 
 _NO_ALLOCATIONS, _NO_RELEASES, _NO_STATE_CHANGES = Rows(Allocation, None), Rows(Release, None), Rows(StateChange, None)
+# The decisions ever made, and the moves since the last. Unlike a count of steps, it does not depend on any cache.
+Cut: TypeAlias = tuple[int, int]
 
 
 class SchedulingCalls(PartitionBase):
@@ -42,14 +44,16 @@ class SchedulingCalls(PartitionBase):
             self._undelivered.extend((tables, False, ()) for tables, _, _ in outbox)
             raise
 
-    def _schedule_counting_moves(self, max_steps: int | None) -> tuple[Decisions, int]:
-        """Where a call runs out of steps depends on caches, which a restart empties. Its moves say how far it got."""
-        before = self._engine.moves()
-        return self.schedule(max_steps=max_steps), self._engine.moves() - before
+    def _make_pass(self, max_steps: int | None) -> tuple[Decisions, Cut | None]:
+        """`schedule`, and where it ran out of steps, if it did."""
+        self._engine.begin_pass()
+        decisions = self.schedule(max_steps=max_steps)
+        return decisions, self._engine.progress() if max_steps and not decisions.finished else None
 
-    def _make_moves(self, moves: int) -> Decisions:
-        """Repeat a call that ran out of steps."""
-        self._engine.make_moves(self._now_ns(), moves)
+    def _repeat_pass(self, cut: Cut | None) -> Decisions:
+        if cut is None:
+            return self.schedule()
+        self._engine.schedule_until(self._now_ns(), cut)
         return self.schedule(max_steps=0)
 
     def next_wakeup_ns(self) -> int | None:

@@ -11,6 +11,7 @@ from yk.errors import InvalidInputError
 VERSION = 1
 UNSET = 0  # a line's `t`, until the journal writes it
 
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Milliseconds: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
 Duration: TypeAlias = Milliseconds | Annotated[float, Meta(ge=0, le=MAX_TIME_NS // 10**6)]
 
@@ -66,9 +67,10 @@ class Confirm(Line, tag="confirm"):
 
 
 class Schedule(Line, tag="schedule"):
-    max_steps: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    max_steps: Count | None = None
     may_be_cut: bool = False
 
 
 class Cut(Line, tag="cut"):
-    moves: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    decisions: Count
+    moves: Count

@@ -87,7 +87,7 @@ class Replayer:
             raise ScenarioError("a whole configuration or checkpoint must come first")
         if type(first) is lines.Schedule:
             if isinstance(cut := run[-1], lines.Cut):
-                self._note(self._partition._make_moves(cut.moves))
+                self._note(self._partition._repeat_pass((cut.decisions, cut.moves)))
             else:
                 self._note(self._partition.schedule(max_steps=first.max_steps))
             self._reservations, self._queues = self._partition.reservations(), self._partition.queues()

@@ -357,10 +357,9 @@ class Service(Inputs):
         if state.store:
             state.store.before_entry()
         start = time.perf_counter()
-        decisions, moves = partition._schedule_counting_moves(max_steps)
-        cut_after = moves if max_steps and not decisions.finished else None
-        if cut_after is not None:
-            self._record(name, lines.Cut(lines.UNSET, cut_after))
+        decisions, cut = partition._make_pass(max_steps)
+        if cut:
+            self._record(name, lines.Cut(lines.UNSET, *cut))
         if max_steps != 0:
             state.tallies[name].count_pass(time.perf_counter() - start)
         state.due_ns[name] = partition.next_wakeup_ns()
@@ -369,7 +368,7 @@ class Service(Inputs):
         else:
             state.touch(name)
         if state.store:
-            state.store.record(Pass(name, 0 if max_steps == 0 else None, cut_after), decisions)
+            state.store.record(Pass(name, 0 if max_steps == 0 else None, cut), decisions)
             return
         state.tallies[name].count_decisions(partition, decisions, state.clock.now_ns())
         update = Update(name, state.clock.now_ns(), decisions.allocations, decisions.releases, decisions.state_changes)

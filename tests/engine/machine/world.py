@@ -352,8 +352,8 @@ class World:
         self.collect()
         steps = rng.randint(1, 5)
         self.history.append((self.clock.now_ns(), "schedule", (), {"max_steps": steps}))
-        decisions, moves = self.scheduler._schedule_counting_moves(steps)
-        assert decisions == (self.twin.schedule() if decisions.finished else self.twin._make_moves(moves))
+        decisions, cut = self.scheduler._make_pass(steps)
+        assert decisions == self.twin._repeat_pass(cut)
         self.caller.note(decisions)
         self.started.update(decisions.allocations.column("app"))
 

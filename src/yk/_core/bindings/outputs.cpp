@@ -53,13 +53,13 @@ void deliver(Guarded& self, Time now, bool finished, py::list& outbox) {
 }
 
 // True if nothing is left to do.
-bool schedule_in_slices(Guarded& self, Time now, size_t max_steps, uint64_t last_move = UINT64_MAX) {
+bool schedule_in_slices(Guarded& self, Time now, size_t max_steps, Progress::Point end = Progress::kNowhere) {
     bool first = true, finished = false;
     const auto slice = [&](Engine& e) {
         if (std::exchange(first, false) && e.next_deadline() != kNever) preempt_over_maximums(e.ledger());
         const size_t steps = std::min(max_steps, kSlice);
-        finished = yk::schedule(e.ledger(), {.steps = static_cast<ptrdiff_t>(steps), .last_move = last_move});
-        max_steps = e.state().moves < last_move ? max_steps - steps : 0;
+        finished = yk::schedule(e.ledger(), {.steps = static_cast<ptrdiff_t>(steps), .end = end});
+        max_steps = e.state().progress.point() < end ? max_steps - steps : 0;
     };
     while (!finished && max_steps > 0) {
         self.run(now, slice);
@@ -79,8 +79,8 @@ void schedule(Guarded& self, Time now, size_t max_steps, py::list& outbox) {
     deliver(self, now, finished || schedule_in_slices(self, now, max_steps), outbox);
 }
 
-uint64_t moves_so_far(Guarded& self) {
-    return self.run_briefly(0, [](Engine& e) { return e.state().moves; });
+void begin_pass(Guarded& self) {
+    self.run_briefly(0, [](Engine& e) { e.ledger().state.progress.begin_call(); });
 }
 
 py::tuple views(Guarded& self) {
@@ -104,9 +104,12 @@ void bind_outputs(py::class_<Guarded>& engine) {
     def_direct(engine, "schedule", [](Guarded& self, Time now, size_t max_steps, py::list outbox) {
         schedule(self, now, max_steps, outbox);
     });
-    engine.def("moves", &moves_so_far);
-    engine.def("make_moves", [](Guarded& self, Time now, uint64_t moves) {
-        schedule_in_slices(self, now, SIZE_MAX, moves_so_far(self) + moves);
+    engine.def("begin_pass", &begin_pass);
+    engine.def("progress",
+               [](Guarded& self) { return self.run_briefly(0, [](Engine& e) { return e.state().progress.point(); }); });
+    engine.def("schedule_until", [](Guarded& self, Time now, Progress::Point end) {
+        begin_pass(self);
+        schedule_in_slices(self, now, SIZE_MAX, end);
     });
     engine.def("views", &views);
     engine.def("next_wakeup",

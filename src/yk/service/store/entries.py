@@ -28,7 +28,7 @@ class BatchCall(Logged, tag="batch"):
 class Pass(Logged, tag="pass"):
     partition: str
     max_steps: int | None
-    cut_after: int | None = None  # moves, if it ran out of steps
+    cut: tuple[int, int] | None = None  # where it ran out of steps
 
 
 class Configure(Logged, tag="config"):

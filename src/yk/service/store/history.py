@@ -121,9 +121,7 @@ class History:
             return self.scheduler
         partition = self._partitions[entry.partition]
         if isinstance(entry, Pass):
-            if entry.cut_after is not None:
-                return partition._make_moves(entry.cut_after)
-            return partition.schedule(max_steps=entry.max_steps)
+            return partition._repeat_pass(entry.cut) if entry.cut else partition.schedule(max_steps=entry.max_steps)
         command = BY_CALL[entry.call]
         if isinstance(entry, BatchCall):
             for refusal in command.call_with(partition, entry.fields):

@@ -28,10 +28,10 @@ auto keeper_order(const Ask& first) {
 void wait_for_limit(State& state, Quota& account, Ask& first, Row total, Wait& wait) {
     const Ask* keeper = account.keeper;
     if (first.app->is_native) {
+        state.wakes.wait_on(state.wakes.node_changes, {}, wait);  // another of its asks may then be its job
         if (!keeper || keeper->app == first.app || keeper_order(first) < keeper_order(*keeper)) {
             begin_lead(state, first);
             keep_room(state, account, first, total);
-            state.wakes.wait_on(state.wakes.node_changes, {}, wait);
             // If another application takes its place under `maxapplications`, it must give the room up.
             if (first.app->state == AppState::kAccepted) state.wakes.wait_on(state.wakes.applications_full, {}, wait);
         } else {
@@ -81,6 +81,7 @@ Members members_to_hold_for(State& state, App& app, Wait& wait) {
             wait_for_quota(wakes, stopped.quota->room_freed, *members[0], total, wait);
         } else {
             wait_for_limit(state, *stopped.quota, *members[0], total, wait);
+            if (any_minds_neighbours(members)) wakes.wait_on(wakes.neighbour_gain, {}, wait);  // its company may leave
         }
     }
     if (!is_limited) end_lead(state, app);

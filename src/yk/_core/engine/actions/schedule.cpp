@@ -137,6 +137,7 @@ bool schedule(Ledger& ledger, Budget budget) {
     refresh_shares(state);
     // As in YuniKorn, a partition without capacity is left alone: nothing in it ages into a back-off.
     if (!state.nodes.total_capacity.names_any()) return true;
+    state.progress.note_input();
     for (state.budget = budget; state.budget.steps > 0 && !state.has_made_last_move(); state.budget.spend(1)) {
         const Outcome outcome = step(ledger);
         if (outcome == Outcome::kPutOff) break;

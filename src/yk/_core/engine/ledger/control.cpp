@@ -22,6 +22,9 @@ Status set_priority(Ledger& ledger, Ask& ask, int32_t priority) {
     if (ask.allocated()) app.queue->lowest_running_priority = std::min(app.queue->lowest_running_priority, priority);
     ++state.wakes.version;
     state.wakes.note_gain();
+    // An ask that requires its node may now evict it, or its gang.
+    if (ask.allocated()) ledger.reindex(*ask.node, false);
+    if (ask.allocated()) state.wakes.open(state.wakes.gang_changes);
     if (!is_pending) return Status::kOk;
     // Its priority decides which asks of other queues a hold binds.
     if (app.queue->hold && app.queue->hold->app == &app) state.wakes.note_hold_change();

@@ -127,7 +127,7 @@ void give_up_place_if_idle(State& state, App& app) {
 
 bool may_run(State& state, App& app, Wait& wait) {
     if (app.paused) return false;
-    app.group_settled = true;
+    if (!std::exchange(app.group_settled, true)) state.count_move();
     state.touch(app);
     Quota *queue = nullptr, *account = nullptr;
     if (app.state == AppState::kAccepted) {

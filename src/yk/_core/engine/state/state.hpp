@@ -4,6 +4,7 @@
 #include "base/checks.hpp"
 #include "state/decisions.hpp"
 #include "state/events.hpp"
+#include "state/progress.hpp"
 #include "state/resource_names.hpp"
 #include "state/size_mix.hpp"
 #include "state/wake_log.hpp"
@@ -23,7 +24,7 @@ struct Budget {
     bool brief = false;      // the call must stop short of any step that might take long
     bool is_strict = false;  // a question stops at once, and its transactions undo what it has supposed
     size_t parked = 0;
-    uint64_t last_move = UINT64_MAX;  // where a call stops that repeats another
+    Progress::Point end = Progress::kNowhere;  // of a call that repeats another
 };
 
 struct State {
@@ -39,19 +40,17 @@ struct State {
         if (ask.app) apps.touch(*ask.app);
     }
 
-    // A *move* is a step that acts, a failed attempt to preempt, or the start of a back-off. Where a call runs out of
-    // steps depends on what is parked and cached, but its moves do not. So their number is what repeats it.
-    // True if it is the last.
+    // True if it is the call's last.
     bool count_move() {
-        if (++moves >= budget.last_move) budget.steps = 0;
+        progress.note_move();
+        if (has_made_last_move()) budget.steps = 0;
         return has_made_last_move();
     }
-    bool has_made_last_move() const { return moves >= budget.last_move; }
+    bool has_made_last_move() const { return progress.point() >= budget.end; }
 
     Options options;
     Checks checks;
     Time now = 0;
-    uint64_t moves = 0;  // since this engine began
     uint64_t arrivals = 0;
     uint64_t arrivals_examined = 0;  // as of the last call of the scheduling loop
     bool closed = false;
@@ -74,6 +73,7 @@ struct State {
     Timers timers;
     Events events;
     Decisions decisions{resources};
+    Progress progress{decisions.sequence};
 };
 
 }  // namespace yk
