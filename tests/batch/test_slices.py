@@ -1,6 +1,7 @@
 """A long plan takes several steps. Whatever comes between them, what is carried out is right at that time."""
 
 from collections import Counter
+from itertools import count
 
 import pytest
 from support import Scanning, config, queue, thinly_sliced
@@ -13,8 +14,8 @@ OWN, OLD = Match("job", "In", ("gang",)), Match("job", "In", ("old",))
 Sliced = thinly_sliced()
 
 
-def node_names(count):
-    return [f"n{i:05}" for i in range(count)]
+def node_names(nodes):
+    return [f"n{i:05}" for i in range(nodes)]
 
 
 def full_cluster(kind=Sliced, policy="native", nodes=NODES, kept=None, **options):
@@ -137,6 +138,21 @@ def test_nobody_is_evicted_from_a_node_that_no_longer_suits(change):
     assert nodes_of_the_gang(scheduler, victims) == node_names(MEMBERS + 1)[1:]
 
 
+def test_room_that_is_freed_meanwhile_saves_victims_that_were_chosen():
+    scheduler, _ = half_planned()
+    scheduler.release_many("old", [f"{name}-{half}" for name in node_names(NODES)[1 - MEMBERS :] for half in "ab"])
+    victims, _ = step_until_it_evicts(scheduler)
+    assert len(victims) == 2
+    assert len(nodes_of_the_gang(scheduler, victims)) == MEMBERS
+
+
+def test_a_disruption_budget_that_is_set_meanwhile_saves_its_task():
+    scheduler, _ = half_planned()
+    scheduler.constrain("old", "n00000-a", labels={"job": "db"})
+    scheduler.set_disruption_budget("db", Match("job", "In", ("db",)), 0)
+    assert {victim.node for victim in step_until_it_evicts(scheduler)[0]} == set(node_names(MEMBERS + 1)[1:])
+
+
 def test_nobody_is_evicted_once_the_borrower_is_back_within_its_guarantee():
     scheduler, _ = half_planned(kept=8 * (NODES - MEMBERS))
     scheduler.release_many("old", [f"{name}-a" for name in node_names(NODES)[-2 * MEMBERS :]])
@@ -164,6 +180,48 @@ def test_a_plan_ends_though_a_node_goes_after_every_step():
     last_first = reversed(node_names(NODES))
     victims, _ = step_until_it_evicts(scheduler, lambda: scheduler.remove_node(next(last_first)))
     assert nodes_of_the_gang(scheduler, victims) == node_names(MEMBERS)
+
+
+def test_a_plan_that_turns_to_its_own_queue_ends_though_nodes_keep_going():
+    """The borrowers' nodes would do for each of its sizes, and not for all together."""
+    own = queue("b", guaranteed=10_000, properties={"yk.preemption.within": "priority"})
+    clock, names = yk.ManualClock(), node_names(200)
+    scheduler = Sliced(config(queue("a"), own, root={"properties": {"yk.policy": "native"}}), clock=clock, strict=True)
+    scheduler.add_nodes(names, {"vcore": 8})
+    scheduler.add_nodes([f"idle{i}" for i in range(1000)], {"memory": 1})
+    for app, leaf, nodes in ("old", "root.a", names[:20]), ("low", "root.b", names[20:]):
+        scheduler.add_application(app, queue=leaf, user="sue")
+        scheduler.add_asks(app, nodes, {"vcore": 8}, node=nodes, priority=-1)
+    submit(scheduler, [{"vcore": 8 - i % 3} for i in range(60)])
+    scheduler.schedule()
+    clock.advance(31)
+    idle = count()
+    assert len(step_until_it_evicts(scheduler, lambda: scheduler.remove_node(f"idle{next(idle)}"))[0]) == 60
+
+
+def test_a_zone_is_tried_though_it_has_the_first_and_last_node_of_a_rack_that_failed():
+    clock = yk.ManualClock()
+    root = {"properties": {"yk.policy": "native", "yk.topology": "rack"}}
+    scheduler = yk.Scheduler(config(queue("a"), queue("b", guaranteed=100), root=root), clock=clock, strict=True)
+    scheduler.add_nodes(["n0", "n1", "n2"], {"vcore": 8}, labels=[{"rack": "r", "zone": zone} for zone in "ABA"])
+    scheduler.add_application("old", queue="root.a", user="sue")
+    scheduler.add_ask("old", "cheapest", {"vcore": 8}, node="n1")
+    scheduler.add_asks("old", list("abcd"), {"vcore": 4}, node=["n0", "n2"] * 2)
+    submit(scheduler, [{"vcore": 8}, {"vcore": 7}], rules=(Together(OWN, ("zone",)),), level="rack")
+    clock.advance(31)
+    assert sorted(scheduler.schedule().releases.column("key")) == list("abcd")
+
+
+def test_a_restart_makes_the_same_slices_though_a_task_that_has_gone_loosens_the_bounds():
+    scheduler, clock = full_cluster(yk.Scheduler, "yunikorn", nodes=20_000)
+    scheduler.add_node("large", {"vcore": 64})
+    scheduler.add_ask("old", "large", {"vcore": 64}, priority=-5, node="large")
+    scheduler.remove_node("large")
+    submit(scheduler, [{"vcore": 8}] * 18_000)
+    scheduler.schedule()
+    clock.advance(31)
+    restored = yk.Scheduler.restore(scheduler.checkpoint(), clock=clock, strict=True)
+    assert step_until_it_evicts(restored) == step_until_it_evicts(scheduler)
 
 
 def test_a_restart_goes_on_where_the_plan_stood():
@@ -199,6 +257,15 @@ def test_a_hold_in_slices_keeps_the_nodes_that_one_step_would(kind):
     whole, sliced = about_to_hold(kind)[0], about_to_hold(thinly_sliced(kind))[0]
     assert step_until_it_evicts(sliced, sliced.reservations)[1] > step_until_it_evicts(whole)[1] + 10
     assert held_nodes(sliced) == held_nodes(whole) != []
+
+
+def test_tasks_that_end_between_two_slices_do_not_put_the_hold_off():
+    early, late = about_to_hold(Sliced)[0], about_to_hold(Sliced)[0]
+    assert not any(late.schedule(max_steps=1).finished for _ in range(45))
+    for scheduler in (early, late):
+        scheduler.release_many("old", [f"{name}-a" for name in node_names(3000)])
+        scheduler.schedule()
+    assert held_nodes(late) == held_nodes(early) != []
 
 
 def test_a_restart_goes_on_where_the_forecast_stood():

@@ -1,9 +1,9 @@
 """Parked work is looked at again after each change that bears on it."""
 
-from support import config, queue
+from support import Cluster, config, queue, releases
 
 import yk
-from yk.constraints import Match, OnNodes, Together
+from yk.constraints import NODE, Match, OnNodes, Together
 
 EASY = {"yk.backfill": "easy"}
 
@@ -53,3 +53,50 @@ def test_an_ask_that_requires_a_node_keeps_its_turn_in_the_line_beside_one_that_
     scheduler.release("fill", "task")
     scheduler.add_ask("second", "later", {"vcore": 2})
     assert scheduler.schedule().allocations.column("key") == ["pinned"]
+
+
+def limited_user(nodes):
+    """Sue may use 6 cores under the native policy."""
+    limits = [{"limit": "each", "users": ["*"], "maxresources": {"vcore": 6}}]
+    return Cluster(queue("a", limits=limits), nodes=nodes, root={"properties": {"yk.policy": "native"}})
+
+
+def test_a_limit_keeps_no_room_for_a_task_whose_company_has_left():
+    cluster = limited_user({"n1": 8})
+    cluster.app("db", user="bob")
+    cluster.ask("db-1", labels={"role": "db"})
+    cluster.ask("a-1", size=4)
+    cluster.step()
+    cluster.ask(
+        "a-large", size=3, priority=1, constraints=yk.Constraints((Together(Match("role", "Exists"), (NODE,)),))
+    )
+    cluster.app("small")
+    cluster.ask("small-1", size=2)
+    assert cluster.run(3) == {}
+    cluster.stop("db-1")
+    assert cluster.run() == {"small-1": "n1"}
+
+
+def test_a_hold_goes_to_a_later_ask_once_its_company_runs():
+    cluster = limited_user({"n1": 4})
+    cluster.app("other", user="bob")
+    cluster.ask("other-1", size=3, estimate_s=100)
+    cluster.step()
+    cluster.ask("a-hopeless", size=5, priority=1)
+    cluster.ask("a-2", size=2, constraints=yk.Constraints((Together(Match("role", "Exists"), (NODE,)),)))
+    cluster.step()
+    cluster.ask("other-db", labels={"role": "db"})
+    cluster.step()
+    cluster.step(3)
+    assert cluster.reserved() == {"a-2": "n1"}
+
+
+def test_an_ask_that_requires_a_node_evicts_a_task_once_that_has_a_lower_priority():
+    cluster = Cluster(queue("a"), nodes={"n1": 4, "n2": 2})
+    cluster.ask("a-old", size=4, priority=5)
+    cluster.step()
+    cluster.app("daemon")
+    cluster.ask("daemon-1", required_node="n1")
+    assert releases(cluster.step()) == {}
+    cluster.set_priority("a", "a-old", -1)
+    assert list(releases(cluster.step())) == ["a-old"]

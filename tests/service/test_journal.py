@@ -247,7 +247,10 @@ def test_scheduling_goes_on_when_the_journal_cannot_be_written(tmp_path):
         ([{"op": "checkpoint", "data": "AAAA", "version": 2}], "format version 2"),
         ([{"op": "checkpoint", "data": "AAAA", "more": True}, {"op": "schedule"}], "whole configuration or checkpoint"),
         ([{"op": "config", "yaml": CONFIG}, {"op": "partition", "partition": "x"}], "no partition 'x'"),
-        ([{"op": "config", "yaml": CONFIG}, {"op": "schedule"}, {"op": "cut", "decisions": 0, "moves": 1}], 'must follow a "schedule"'),
+        (
+            [{"op": "config", "yaml": CONFIG}, {"op": "schedule"}, {"op": "cut", "decisions": 0, "moves": 1}],
+            'must follow a "schedule"',
+        ),
     ],
 )
 def test_a_damaged_journal_is_refused(tmp_path, lines, problem):

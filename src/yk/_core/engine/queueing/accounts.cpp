@@ -90,7 +90,7 @@ void count_in_limits(State& state, App& app, bool counted) {
         if (!account->has_room_for_application()) state.wakes.open(state.wakes.applications_full);
         if (!counted) state.wakes.open(account->application_ended);
     }
-    if (counted && app.capped_by_limits) wake(app);
+    if (counted ? app.capped_by_limits : app.queue != nullptr) wake(app);  // a visit settles its group again
     app.group_settled = counted;
     if (counted || app.placeholders || app.group == group_of(app)) return;
     state.wakes.note_gain();
