@@ -3,6 +3,7 @@
 import heapq
 import os
 import random
+from contextlib import suppress
 
 import pytest
 from support import SECOND, Scanning, config, queue, thinly_sliced
@@ -110,7 +111,8 @@ def test_a_replay_from_a_checkpoint_repeats_passes_that_end_amid_plans(policy, p
             options["may_preempt"] |= "min_members" in terms
             on_both("add_application", name, **terms)
             on_both("add_asks", name, [f"t{i}" for i in range(len(sizes))], sizes, **options)
-        live.explain(name, "t0")
+        with suppress(yk.NotFoundError):  # it has been evicted
+            live.explain(name, "t0")
 
         decided, cut = live._make_pass(rng.choice([1, 30, 300, 3000]))
         assert decided == replay._repeat_pass(cut), second

@@ -236,6 +236,7 @@ void Ledger::charge(Ask& ask) {
     move_to(ask, AskState::kRunning);
     placer.shapes.recount(ask);
     ask.since = ask.started = ask.node->latest_start = state.now;
+    state.nodes.touch(*ask.node);
     ++app.queue->started_total;
     if (state.queues.by_resource) note_served(state.queues, *app.queue);
     for_each_budget_of(ask, [](DisruptionBudget& budget) { budget.left += budget.left < budget.allowed; });

@@ -116,6 +116,7 @@ std::optional<Clearing::Choice> Clearing::choose(bool may_search) {
     const Cost least = std::ranges::min(candidates).first.first;
     choose_greedily(candidates_);
     if (best_ && least.tasks == 1 && best_->cost == least) return best_;
+    if (!may_search && greedy_tries_ > kMostTries) return best_;
     // The tasks with the least work to lose tend to be small, so many are needed. Try the largest first as well, since
     // fewer victims count for more than less work.
     auto largest_first = candidates_;
@@ -140,27 +141,31 @@ std::optional<Clearing::Choice> Clearing::choose(bool may_search) {
     VictimSearch search(counts_neighbours_);
     const std::optional<Choice> greedy = best_;
     search_from(0, {}, search);
-    if (best_ && (!greedy || best_->cost < greedy->cost))
-        take_if_cheaper(best_->victims);  // the search may have been cut short
+    if (best_ && (!greedy || best_->cost < greedy->cost)) {
+        // The search may have been cut short.
+        for (Ask* victim : best_->victims) search.evict(*victim);
+        take_if_cheaper(search);
+    }
     return best_;
 }
 
 void Clearing::choose_greedily(Candidates<Clearing, std::pair<Cost, uint64_t>> untried) {
     VictimSearch search(counts_neighbours_);
-    if (!search.run(untried, *this)) return;
-    const Members victims = search.victims();
-    search.roll_back(0);
-    take_if_cheaper(victims);
+    const bool suffices = search.run(untried, *this);
+    greedy_tries_ += search.savepoint();
+    if (suffices) take_if_cheaper(search);
 }
 
 // Drops the victims that the others make needless, and keeps the set if it is the cheapest so far.
-void Clearing::take_if_cheaper(Members victims) {
+void Clearing::take_if_cheaper(VictimSearch& search) {
+    Members victims = search.victims();
     if (victims.size() > 1) {
-        VictimSearch search(counts_neighbours_);
-        search.evict_needed(victims, [&](const Members&) { return is_met(); });
+        search.spare_needless(
+            victims, [&](const Members&) { return is_met(); }, [&](const Ask& task) { return matters(task); });
         victims = search.victims();
     }
-    if (const Cost cost = prices_.of(victims); !best_ || cost < best_->cost) best_ = {victims, cost};
+    search.roll_back(0);
+    if (const Cost cost = prices_.of(victims); !best_ || cost < best_->cost) best_ = {std::move(victims), cost};
 }
 
 // Adds to `cost` a lower bound for the victims that are still needed, and compares that with the best set so far.

@@ -43,7 +43,8 @@ class Clearing {
     virtual bool helps(Ask& task) const = 0;
     // Would evicting either of two tasks of one size help equally? Not if they are on different nodes or devices, say.
     virtual bool free_equal_room(const Ask&, const Ask&) const { return true; }
-    virtual Amount lack() const = 0;  // at least this must still be freed
+    virtual bool matters(const Ask&) const { return true; }  // false if its going hardly bears on the goal
+    virtual Amount lack() const = 0;                         // at least this must still be freed
 
     static bool take(const Ask&, const Members&) { return true; }
     std::pair<Cost, uint64_t> cost(const Ask& task) const;
@@ -58,10 +59,11 @@ class Clearing {
     // Exact unless the candidates are many and unlike; then the best that a bounded search finds.
     std::optional<Choice> choose(bool may_search = true);  // else the better of two greedy choices
     size_t tries() const { return tries_; }                // evictions that it has supposed in that search
+    size_t greedy_tries() const { return greedy_tries_; }
 
   private:
     void choose_greedily(Candidates<Clearing, std::pair<Cost, uint64_t>> untried);
-    void take_if_cheaper(Members victims);
+    void take_if_cheaper(VictimSearch& search);
     bool could_beat_best(Cost cost) const;
     void search_from(size_t first, const Cost& so_far, VictimSearch& search);
 
@@ -69,7 +71,7 @@ class Clearing {
     const bool counts_neighbours_;
     Candidates<Clearing, std::pair<Cost, uint64_t>> candidates_{*this};
     std::optional<Choice> best_;
-    size_t tries_ = 0;
+    size_t tries_ = 0, greedy_tries_ = 0;
     Amount largest_;  // of the candidates
     Time latest_start_ = 0;
 };

@@ -48,7 +48,7 @@ class Prices {
         Cost total;
         for (Ask* victim : victims) {
             total += of(*victim);
-            transaction.evict(*victim);
+            if (is_in_a_budget(*victim)) transaction.evict(*victim);
         }
         return total;
     }

@@ -19,12 +19,13 @@ class Effort {
     }
 
     // A large gang may be tried as a victim on each of its nodes. Once a plan has supposed very many evictions in vain,
-    // it gives up on each gang that has failed a few times.
+    // it gives up on each gang that has failed a few times, and in the end on all.
     void note_in_vain(size_t tasks) { so_far_.in_vain += tasks > kSmallGang ? tasks : 0; }
     void note_failure(const App& gang) { ++failures_[&gang]; }
     bool were_many_in_vain() const { return so_far_.in_vain > kMany; }
     bool rules_out(const App& gang) const {
         constexpr int kFewFailures = 4;
+        if (so_far_.in_vain > 8 * kMany) return true;
         const auto known = so_far_.in_vain > 4 * kMany ? failures_.find(&gang) : failures_.end();
         return known != failures_.end() && known->second >= kFewFailures;
     }
@@ -54,7 +55,7 @@ struct LargeGangs {
 
     const Effort& effort;
     const size_t largest_allowed;
-    size_t smallest_spared = SIZE_MAX, largest_tried = 0;
+    size_t smallest_spared = SIZE_MAX, largest_tried = 0, evictions = 0;
     std::vector<const App*> tried = {};
 };
 

@@ -31,6 +31,7 @@ struct RoomOnNode final : Allowed {
     bool helps(Ask& task) const override {
         return makes_way(task, shape, node, aim) && rights.is_borrowed(task, lacking);
     }
+    bool matters(const Ask& task) const override { return task.node == &node; }
     Amount lack() const override { return shortfall(shape.size, node.free); }
     bool free_equal_room(const Ask& a, const Ask& b) const override { return free_equal_devices(a, b, shape, node); }
 

@@ -231,7 +231,7 @@ std::optional<Clearing::Choice> Seating::clear_if_cheapest(Offer& offer, Market&
     } else if (is_eased_by_placements(shape) && (together_rule(shape) || !evaluate(shape, *offer.node, kNeighbours))) {
         ruled_out.add(offer);
     }
-    effort.note_in_vain(large.largest_tried);
+    effort.note_in_vain(large.largest_tried ? large.evictions : 0);
     for (const App* gang : choice ? std::set<const App*>() : std::set(large.tried.begin(), large.tried.end()))
         effort.note_failure(*gang);
     return std::nullopt;
@@ -247,10 +247,12 @@ std::optional<Clearing::Choice> Seating::clear(const Shape& shape, const Node& n
         goal.aim = aim;
         goal.sparing = &large;
         goal.consider(node.asks);
-        std::optional<Clearing::Choice> choice = goal.choose(!effort.has_searched_enough());
+        std::optional<Clearing::Choice> choice =
+            goal.choose(!effort.has_searched_enough() && !effort.were_many_in_vain());
         effort.note_exact_search(goal.tries());
         budget.spend((goal.tries() + (choice ? choice->victims.size() : 0)) / 4);
-        slice.spend(large.largest_tried / 4);
+        large.evictions += goal.greedy_tries() + goal.tries();
+        slice.spend(goal.greedy_tries());
         return choice;
     };
     if (!shape.needs_devices) return clear_for(kAnyDevice);

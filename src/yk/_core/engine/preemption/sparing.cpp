@@ -42,10 +42,11 @@ bool spare_needless_victims(Plan& plan, const Prices& prices, Row total, Budget&
         return fit_in_turn(plan.placements, kNeighbours);
     };
     sort_by_key(plan.victims, [&](const Ask* victim) { return prices.of(*victim); });
-    search.evict_needed(plan.victims, [&](const Members& spared) {
+    const auto suffices = [&](const Members& spared) {
         return std::ranges::none_of(spared, is_in_the_way) && fits_settled_quotas(app, total) &&
                (std::ranges::none_of(spared, is_heeded) || (tested < kMostTested && rules_hold()));
-    });
+    };
+    search.evict_needed(plan.victims, suffices, [&](const Ask& task) { return by_node.contains(task.node); });
     plan.victims = search.victims();
     return fits_settled_quotas(app, total) && rules_hold();
 }

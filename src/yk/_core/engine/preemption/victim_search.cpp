@@ -19,9 +19,9 @@ void VictimSearch::list_unit(Ask& victim, bool whole) {
     }
 }
 
-void VictimSearch::evict_needed(const Members& victims, const std::function<bool(const Members&)>& suffices) {
+void VictimSearch::spare_needless(const Members& victims, const Suffices& suffices, const Matters& matters) {
+    constexpr size_t kLargeGang = 64;
     std::unordered_map<const App*, Members> broken_gangs;
-    for (Ask* victim : victims) evict(*victim);
     for (Ask* victim : victims) {
         if (victim->app->min_members ? victim->app->missing() > 0 : takes_gang_along(*victim))
             broken_gangs[victim->app].push_back(victim);
@@ -30,8 +30,16 @@ void VictimSearch::evict_needed(const Members& victims, const std::function<bool
         const auto gang = broken_gangs.find((*victim)->app);
         const Members spared = gang == broken_gangs.end() ? Members{*victim} : std::exchange(gang->second, {});
         const size_t before = savepoint();
-        for (Ask* task : spared) spare(*task);
-        if (!spared.empty() && !suffices(spared)) roll_back(before);
+        const auto can_spare = [&](const Members& tasks) {
+            for (Ask* task : tasks) spare(*task);
+            return suffices(tasks);
+        };
+        Members few;
+        if (matters && spared.size() > kLargeGang)
+            std::ranges::copy_if(spared, std::back_inserter(few), [&](const Ask* task) { return matters(*task); });
+        const bool is_needed = !few.empty() && few.size() < spared.size() && !can_spare(few);
+        roll_back(before);
+        if (!is_needed && !spared.empty() && !can_spare(spared)) roll_back(before);
     }
 }
 

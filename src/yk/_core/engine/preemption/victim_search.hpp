@@ -101,9 +101,15 @@ class VictimSearch : public Transaction {
         return unit_;
     }
 
-    // Evicts these, and then spares each, or each whole gang, that suffices(spared) says the rest can do without. The
-    // last get the first chance.
-    void evict_needed(const Members& victims, const std::function<bool(const Members& spared)>& suffices);
+    // Spares each of these victims, or each whole gang, that suffices(spared) says the rest can do without. The last
+    // get the first chance. A large gang is first tried by its tasks for which `matters` is true.
+    using Suffices = std::function<bool(const Members& spared)>;
+    using Matters = std::function<bool(const Ask&)>;
+    void spare_needless(const Members& victims, const Suffices& suffices, const Matters& matters);
+    void evict_needed(const Members& victims, const Suffices& suffices, const Matters& matters = nullptr) {
+        for (Ask* victim : victims) evict(*victim);
+        spare_needless(victims, suffices, matters);
+    }
 
   private:
     void list_unit(Ask& victim, bool whole);

@@ -125,6 +125,11 @@ void for_each_budget_of(const Ask& task, Visit visit) {
     }
 }
 
+inline bool is_in_a_budget(const Ask& task) {
+    return task.constraints &&
+           std::ranges::any_of(task.constraints->sets, [](const TaskSet* set) { return !set->budgets.empty(); });
+}
+
 inline bool would_break_a_budget(const Ask& victim) {
     bool breaks = false;
     for_each_budget_of(victim, [&](const DisruptionBudget& budget) { breaks |= budget.left <= 0; });
