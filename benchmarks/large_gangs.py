@@ -20,10 +20,11 @@ KINDS = {
     "pinned": {"pinned": True},
 }
 
-# Each must wait for many tasks to end, or fails only at its last members. By the number of nodes: its size and traits.
+# Each waits for or evicts many tasks, or fails only at its last members. By the number of nodes: its size and traits.
 HARD = {
     "apart from all tasks by node": lambda _: (8, {"rules": (Apart(FILL, NODE),), "labelled": True}),
     "apart from all tasks by rack": lambda _: (2, {"rules": (Apart(FILL, "rack"),), "labelled": True}),
+    "among scattered gangs": lambda nodes: (nodes // 50, {"fill_gangs": 400}),
     "filling one rack": lambda _: (40, {"rules": (Together(OWN, ("rack",)),)}),
     "with too few racks": lambda nodes: (
         nodes // 9,
@@ -32,7 +33,23 @@ HARD = {
 }
 
 
-def prepare(nodes, members, situation, unequal=False, rules=(), level=None, gpu=0, pinned=False, labelled=False):
+def fill_nodes(scheduler, names, rng, labelled=False, fill_gangs=0):
+    """With eight tasks each, of one application or of so many gangs."""
+    homes, estimates = np.array(names * 8), rng.integers(1000, 9000, 8 * len(names))
+    for number, tasks in enumerate(
+        np.array_split(rng.permutation(len(homes)), fill_gangs) if fill_gangs else [np.arange(len(homes))]
+    ):
+        app = f"fill{number}"
+        scheduler.add_application(app, queue="root.a", user="sue", min_members=len(tasks) if fill_gangs else 0)
+        options = {
+            "node": homes[tasks].tolist(),
+            "estimate_s": estimates[tasks],
+            "labels": {"job": "fill"} if labelled else None,
+        }
+        assert not scheduler.add_asks(app, [f"f{i}" for i in tasks], {"vcore": 8, "gpu": 1}, **options)
+
+
+def prepare(nodes, members, situation, unequal=False, rules=(), level=None, gpu=0, pinned=False, **fill):
     """Zones and racks are runs of nodes in the order of their names, which is the worst for a search."""
     rng, names = np.random.default_rng(1), sorted(f"n{i}" for i in range(nodes))
     places = {name: {"zone": f"z{i * 5 // nodes}", "rack": f"r{i // 10}", "host": name} for i, name in enumerate(names)}
@@ -43,10 +60,7 @@ def prepare(nodes, members, situation, unequal=False, rules=(), level=None, gpu=
     capacity = {"vcore": 64, "memory": "512Gi", "gpu": 8}
     scheduler, clock = cluster("native", queues, nodes, capacity, properties, lambda i: places[f"n{i}"])
     if situation != "starts":
-        scheduler.add_application("fill", queue="root.a", user="sue")
-        keys, estimates = [f"f{i}" for i in range(8 * nodes)], rng.integers(1000, 9000, 8 * nodes)
-        options = {"node": names * 8, "estimate_s": estimates, "labels": {"job": "fill"} if labelled else None}
-        assert not scheduler.add_asks("fill", keys, {"vcore": 8, "gpu": 1}, **options)
+        fill_nodes(scheduler, names, rng, **fill)
     scheduler.schedule()
 
     scheduler.add_application("gang", queue="root.b", user="bob", min_members=members, preferred_topology=level)
@@ -63,12 +77,13 @@ def step_by_step(scheduler, clock):
     """Returns the longest step, and how many members started and how many victims went."""
     longest, started, evicted = 0, 0, 0
     for _ in range(3):
-        victims, finished = [], False
+        apps, victims, finished = [], [], False
         while not finished:
             seconds, decided = timed(lambda: scheduler.schedule(max_steps=1))
             longest, started, finished = max(longest, seconds), started + len(decided.allocations), decided.finished
+            apps += decided.releases.column("app")
             victims += decided.releases.column("key")
-        scheduler.confirm_many("fill", victims)
+        scheduler.confirm_many(apps, victims)
         evicted += len(victims)
         clock.advance(31)
     return longest, started, evicted

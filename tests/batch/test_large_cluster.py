@@ -108,13 +108,13 @@ def test_a_replay_from_a_checkpoint_repeats_passes_that_end_amid_plans(policy, p
         if second % 2 == 0:
             name = f"j{second}"
             terms, sizes, durations[name], options = random_job(rng, name, has_devices=bool(properties))
-            options["may_preempt"] |= "min_members" in terms
+            options["may_preempt"] = True
             on_both("add_application", name, **terms)
             on_both("add_asks", name, [f"t{i}" for i in range(len(sizes))], sizes, **options)
         with suppress(yk.NotFoundError):  # it has been evicted
             live.explain(name, "t0")
 
-        decided, cut = live._make_pass(rng.choice([1, 30, 300, 3000]))
+        decided, cut = live._make_pass(rng.choice([1, 30, 300, 100_000]))
         assert decided == replay._repeat_pass(cut), second
         cuts += not decided.finished
         for allocation in decided.allocations:

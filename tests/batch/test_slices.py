@@ -1,5 +1,6 @@
 """A long plan takes several steps. Whatever comes between them, what is carried out is right at that time."""
 
+import random
 from collections import Counter
 from itertools import count
 
@@ -53,7 +54,7 @@ def about_to_evict(kind=Sliced, sizes=({"vcore": 8},) * MEMBERS, rules=(), level
 
 def step_until_it_evicts(scheduler, between=lambda: None):
     """Returns the victims, and the number of steps."""
-    for steps in range(1, 1000):
+    for steps in range(1, 20_000):
         decided = scheduler.schedule(max_steps=1)
         victims = [release for release in decided.releases if release.needs_confirmation]
         if victims or decided.finished:
@@ -63,8 +64,10 @@ def step_until_it_evicts(scheduler, between=lambda: None):
 
 
 def half_planned(**options):
+    """The last steps each give one member its seat."""
+    _, steps = step_until_it_evicts(about_to_evict(**options)[0])
     scheduler, clock = about_to_evict(**options)
-    for _ in range(MEMBERS // 2):
+    for _ in range(steps - MEMBERS // 2):
         decided = scheduler.schedule(max_steps=1)
         assert (decided.releases, decided.finished) == ([], False)
     return scheduler, clock
@@ -105,6 +108,20 @@ def test_a_large_gang_is_planned_in_several_steps():
     victims, steps = step_until_it_evicts(scheduler)
     assert (len(victims), steps > 1) == (2 * members, True)
     assert nodes_of_the_gang(scheduler, victims) == node_names(members)
+
+
+def test_a_lone_ask_evicts_in_slices_those_that_it_would_in_one_step():
+    whole, sliced = (about_to_evict(kind, [{"vcore": 8}])[0] for kind in (yk.Scheduler, Sliced))
+    (victims, few_steps), (same, many_steps) = step_until_it_evicts(whole), step_until_it_evicts(sliced)
+    assert (victims, len(victims), many_steps > few_steps) == (same, 2, True)
+
+
+def test_a_search_that_fails_on_every_node_goes_on_where_it_stood():
+    """Its rivals are on the other nodes of each rack too."""
+    scheduler, _ = about_to_evict(rules=(Apart(OLD, "rack"),))
+    victims, steps = step_until_it_evicts(scheduler)
+    assert victims == []
+    assert NODES < steps < 3 * NODES
 
 
 def test_a_victim_that_ends_meanwhile_is_not_evicted_and_its_room_is_used():
@@ -274,3 +291,19 @@ def test_a_restart_goes_on_where_the_forecast_stood():
     restored = Sliced.restore(scheduler.checkpoint(), clock=clock, strict=True)
     assert step_until_it_evicts(restored) == step_until_it_evicts(scheduler)
     assert held_nodes(restored) == held_nodes(scheduler) != []
+
+
+def test_a_gang_evicts_scattered_gangs_though_their_tasks_keep_ending():
+    scheduler, clock = full_cluster(yk.Scheduler, nodes=8000)
+    scheduler.remove_application("old")
+    rng, homes = random.Random(1), node_names(8000) * 8
+    rng.shuffle(homes)
+    for number in range(64):
+        scheduler.add_application(f"v{number}", queue="root.a", user="sue", min_members=1000)
+        scheduler.add_asks(f"v{number}", [f"t{i}" for i in range(1000)], {"vcore": 1}, node=homes[number::64])
+    submit(scheduler, [{"vcore": 4}] * 4000)
+    clock.advance(31)
+    victims, steps = step_until_it_evicts(scheduler, lambda: scheduler.release("v0", f"t{rng.randrange(1000)}"))
+    assert steps > 1
+    scheduler.confirm_many([victim.app for victim in victims], [victim.key for victim in victims])
+    assert scheduler.schedule().allocations.column("app") == ["gang"] * 4000

@@ -59,8 +59,9 @@ bool hold_for_mending(Ledger& ledger, App& gang);  // true if it has kept more r
 void wait_for_line(WakeLog& wakes, Queue& leaf, Wait& wait);
 
 // preempt.cpp
+// These two are true as well after a slice of a long plan.
 bool preempt_for(Ledger& ledger, Ask& ask);
-bool preempt_for(Ledger& ledger, const Members& gang);  // true as well after a slice of a long plan
+bool preempt_for(Ledger& ledger, const Members& gang);
 bool preempt_on_required_node(Ledger& ledger, Ask& ask, Node& node);
 void preempt_over_maximums(Ledger& ledger);
 

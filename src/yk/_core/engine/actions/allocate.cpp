@@ -173,9 +173,10 @@ Outcome visit(Ledger& ledger, Ask& ask, Wait& wait) {
     if (!stopped && !ask.reservation && place_or_reserve(ledger, ask, wait, revisit)) return acted();
     if (next_preemption(state, ask) <= state.now) {
         if (state.budget.brief) return Outcome::kPutOff;
-        ask.since = state.now;
         ask.futile_attempts = has_no_right_to_evict(ask) ? std::min(ask.futile_attempts + 1, kAttemptsBeforeRest) : 0;
-        if (!ask.futile_attempts && preempt_for(ledger, ask)) return acted();
+        if (!ask.futile_attempts && preempt_for(ledger, ask))
+            return state.unfinished_eviction.is_for({&ask}) ? Outcome::kActed : acted();
+        ask.since = state.now;
         if (state.count_move()) return Outcome::kPutOff;
     }
     if (ask.futile_attempts == kAttemptsBeforeRest && has_no_right_to_evict(ask)) {

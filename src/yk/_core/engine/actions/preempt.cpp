@@ -56,6 +56,16 @@ bool carry_out(Ledger& ledger, const Members& job, const Eviction& eviction) {
     return true;
 }
 
+// An attempt counts as made, at `tried`, only once its plan is finished.
+bool conclude(Ledger& ledger, const Members& job, const Eviction& eviction, Time& tried) {
+    if (eviction.is_unfinished) return true;
+    State& state = ledger.state;
+    UnfinishedEviction& unfinished = state.unfinished_eviction;
+    if (unfinished.app_arrival == job[0]->app->arrival && (!unfinished.app || unfinished.is_for(job))) unfinished.end();
+    tried = state.now;
+    return carry_out(ledger, job, eviction);
+}
+
 // Part of the key under which a failed search for victims is cached: all that affects whom the ask may evict, besides
 // its queue, priority and shape. Nothing if its result cannot be shared with other asks.
 std::optional<std::string> likeness_of(const Placer& placer, const Ask& ask) {
@@ -73,14 +83,14 @@ std::optional<std::string> likeness_of(const Placer& placer, const Ask& ask) {
 Eviction plan_unless_known_to_fail(Placer& placer, Ask& ask) {
     const State& state = placer.state;
     const std::optional<std::string> likeness = likeness_of(placer, ask);
-    if (!likeness) return plan_eviction(placer, {&ask}, state.now);
+    if (!likeness) return plan_eviction(placer, {&ask}, state.now, true);
     FailedPreemptions& failed = ask.app->queue->failed_preemptions;
     const uint64_t version = state.wakes.version + state.wakes.gains;
     if (failed.version != version || failed.until <= state.now) failed = {version, kNever, {}};
     std::tuple kind{ask.priority, ask.shape->serial, *likeness};
-    if (failed.asks.contains(kind)) return {};
-    Eviction eviction = plan_eviction(placer, {&ask}, state.now);
-    if (!eviction.plan) failed.asks.insert(std::move(kind));
+    if (failed.asks.contains(kind) && !state.unfinished_eviction.is_for({&ask})) return {};
+    Eviction eviction = plan_eviction(placer, {&ask}, state.now, true);
+    if (!eviction.plan && !eviction.is_unfinished) failed.asks.insert(std::move(kind));
     failed.until = std::min(failed.until, eviction.changes_at);
     return eviction;
 }
@@ -99,17 +109,12 @@ void abort_claims_over_maximum(Ledger& ledger, const Queue& queue) {
 }  // namespace
 
 bool preempt_for(Ledger& ledger, Ask& ask) {
-    return carry_out(ledger, {&ask}, plan_unless_known_to_fail(ledger.placer, ask));
+    return conclude(ledger, {&ask}, plan_unless_known_to_fail(ledger.placer, ask), ask.since);
 }
 
 bool preempt_for(Ledger& ledger, const Members& gang) {
-    State& state = ledger.state;
-    const Eviction eviction = plan_eviction(ledger.placer, gang, state.now, gang.size() > 1);
-    if (eviction.is_unfinished) return true;
-    App& app = *gang.front()->app;
-    if (state.unfinished_eviction.app_arrival == app.arrival) state.unfinished_eviction.end();
-    app.preemption_tried = state.now;
-    return carry_out(ledger, gang, eviction);
+    return conclude(ledger, gang, plan_eviction(ledger.placer, gang, ledger.state.now, true),
+                    gang.front()->app->preemption_tried);
 }
 
 bool preempt_on_required_node(Ledger& ledger, Ask& ask, Node& node) {

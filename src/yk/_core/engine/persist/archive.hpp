@@ -49,6 +49,7 @@ class Writer {
     void put(Number number) {
         streams_.numbers.push_back(static_cast<int64_t>(number));
     }
+    void put(unsigned __int128 number) { (*this)(static_cast<uint64_t>(number >> 64), static_cast<uint64_t>(number)); }
     void put(double number) { put(std::bit_cast<int64_t>(number)); }
     void put(std::string_view text) { streams_.texts.append(text).push_back(kEndOfRow); }
     template <int64_t Missing>
@@ -118,6 +119,10 @@ class Reader {
         require(!numbers_.empty());
         number = static_cast<Number>(numbers_.front());
         numbers_ = numbers_.subspan(1);
+    }
+    void get(unsigned __int128& number) {
+        number = next<uint64_t>();
+        number = number << 64 | next<uint64_t>();
     }
     void get(double& number) { number = std::bit_cast<double>(next<int64_t>()); }
     void get(std::string& text) {

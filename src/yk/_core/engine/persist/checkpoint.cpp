@@ -154,6 +154,17 @@ struct Saver {
         }
     }
 
+    void save_offers(const UnfinishedEviction::Try& each) {
+        out(bool(each.next));
+        if (!each.next) return;
+        refer_to(*each.next);
+        out(each.are_offers_its_own, each.open_offers.size());
+        for (const UnfinishedEviction::Offer& offer : each.open_offers) {
+            out(offer.node->name);
+            offer_fields(out, offer);
+        }
+    }
+
     // Loose bounds on victims make for longer searches, and so for other slices.
     void save_bounds() {
         for (const auto& [_, queue] : state.queues.by_path)
@@ -169,11 +180,12 @@ struct Saver {
         out(eviction.app_arrival, eviction.setbacks, bool(eviction.app));
         if (!eviction.app) return;
         eviction_fields(out, eviction);
-        refer_to(*eviction.app);
+        refer_to(*eviction.first);
         out(eviction.tries.size());
         for (const auto& [scope, each] : eviction.tries) {
             out(scope, each.has_failed, each.offers);
             save_seats(each);
+            save_offers(each);
         }
     }
 

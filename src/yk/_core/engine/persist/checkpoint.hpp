@@ -90,8 +90,14 @@ void forecast_fields(auto& archive, auto& forecast) {
 }
 
 void eviction_fields(auto& archive, auto& eviction) {
-    archive(eviction.is_in_own_queue, eviction.effort.exact, eviction.effort.in_vain, eviction.effort.quota_failures,
-            eviction.begun_at, eviction.furthest);
+    archive(eviction.is_in_own_queue, eviction.effort.exact, eviction.effort.in_vain,
+            eviction.effort.in_vain_at_last_seat, eviction.effort.quota_failures, eviction.begun_at);
+}
+
+void offer_fields(auto& archive, auto& offer) {
+    auto& cost = offer.cost;
+    archive(cost.broken_budgets, cost.protected_tasks, cost.priority, cost.tasks, cost.work, offer.bounds,
+            offer.is_ruled_out);
 }
 
 void past_use_fields(auto& archive, auto& use) {

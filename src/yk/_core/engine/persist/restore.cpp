@@ -361,6 +361,14 @@ struct Restorer {
                 each.victims.push_back({&victim, victim.arrival});
             }
         }
+        if (!in.next<bool>()) return;
+        require((each.next = &next_ask({kPending}))->app == eviction.app);
+        in(each.are_offers_its_own);
+        each.open_offers.resize(in.count());
+        for (UnfinishedEviction::Offer& offer : each.open_offers) {
+            offer.node = &next_node();
+            offer_fields(in, offer);
+        }
     }
 
     void restore_unfinished_plans() {
@@ -374,8 +382,7 @@ struct Restorer {
         require(eviction.setbacks <= UnfinishedEviction::kMostSetbacks);
         if (!in.next<bool>()) return;
         eviction_fields(in, eviction);
-        eviction.app = &numbered(apps, in.next<size_t>());
-        require(eviction.app->pending.size() > 0);
+        eviction.app = (eviction.first = &next_ask({kPending}))->app;
         for (size_t left = in.count(); left > 0; --left) restore_try(eviction);
     }
 

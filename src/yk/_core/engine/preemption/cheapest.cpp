@@ -75,6 +75,7 @@ class Planner {
         state_.budget.spend(tasks);
         if (const auto choice = goal.choose()) {
             UnfinishedEviction::Try unrecorded;
+            slice_.note_setback();  // should it end here
             try_with(goal.nodes, *state_.queues.root, unrecorded, choice->victims);
         }
     }
@@ -168,7 +169,7 @@ class Planner {
 Eviction plan_cheapest(Placer& placer, const Members& job, const Rights& rights, bool may_pause) {
     State& state = placer.state;
     placer.holds.plan();
-    Slice slice(state, *job[0]->app, rights.includes_own_queue(), may_pause);
+    Slice slice(state, job, rights.includes_own_queue(), may_pause);
     const Packing packing(state.nodes, job);
     const bool may_rule_out = slice.is_first() && !job[0]->requires_node();
     if (may_rule_out && placer.clearable.is_known_to_be_too_little(rights.leaves(), counted(packing.groups())))
@@ -178,7 +179,7 @@ Eviction plan_cheapest(Placer& placer, const Members& job, const Rights& rights,
         if (std::optional<Plan> plan = Planner(placer, job, packing, rights, slice).plan()) return {std::move(plan)};
     } catch (const Slice::Over&) {
         if (!may_rule_out || !placer.clearable.is_too_little(rights.leaves(), counted(packing.groups()))) {
-            slice.keep(job.size());
+            slice.keep();
             return {.plan = {}, .is_unfinished = true};
         }
     }

@@ -6,24 +6,6 @@
 
 namespace yk {
 
-// Compared field by field.
-struct Cost {
-    [[gnu::always_inline]] auto operator<=>(const Cost&) const = default;
-    Cost& operator+=(const Cost& other) {
-        broken_budgets += other.broken_budgets;
-        protected_tasks += other.protected_tasks;
-        priority = std::max(priority, other.priority);
-        tasks += other.tasks;
-        work += other.work;
-        return *this;
-    }
-
-    uint32_t broken_budgets = 0, protected_tasks = 0;
-    int32_t priority = INT32_MIN;  // the highest
-    size_t tasks = 0;
-    Rank work = 0;
-};
-
 // Work is a task's largest share of the cluster times its run time, in whole numbers so that bounds are exact.
 class Prices {
   public:

@@ -19,13 +19,14 @@ class Effort {
     }
 
     // A large gang may be tried as a victim on each of its nodes. Once a plan has supposed very many evictions in vain,
-    // it gives up on each gang that has failed a few times, and in the end on all.
+    // it gives up on each gang that has failed a few times, and on all once very many have not seated one member.
     void note_in_vain(size_t tasks) { so_far_.in_vain += tasks > kSmallGang ? tasks : 0; }
+    void note_seat() { so_far_.in_vain_at_last_seat = so_far_.in_vain; }
     void note_failure(const App& gang) { ++failures_[&gang]; }
     bool were_many_in_vain() const { return so_far_.in_vain > kMany; }
     bool rules_out(const App& gang) const {
         constexpr int kFewFailures = 4;
-        if (so_far_.in_vain > 8 * kMany) return true;
+        if (so_far_.in_vain - so_far_.in_vain_at_last_seat > 8 * kMany) return true;
         const auto known = so_far_.in_vain > 4 * kMany ? failures_.find(&gang) : failures_.end();
         return known != failures_.end() && known->second >= kFewFailures;
     }

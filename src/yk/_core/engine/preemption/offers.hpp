@@ -24,7 +24,10 @@ struct Offer {
     uint64_t name_rank = node->name_rank;
     int bounds = 0;  // how many closer looks the cost has had
 };
-using Offers = std::priority_queue<Offer, LargeVector<Offer>>;
+struct Offers : std::priority_queue<Offer, LargeVector<Offer>> {
+    using priority_queue::priority_queue;
+    std::span<const Offer> all() const { return c; }  // in no order
+};
 
 // Walks the nodes' lists of tasks side by side, so that their cache misses overlap.
 inline void prefetch_tasks(std::span<const Offer> offers) {
@@ -51,6 +54,11 @@ class RuledOut {
         const std::optional<SpreadDomain> domain = full_domain(*shape_, *offer.node);
         if (domain) by_domain_[*domain].push(offer);
         return domain.has_value();
+    }
+
+    const std::vector<Offer>& others() const { return others_; }
+    void for_each_in_a_full_domain(auto visit) const {
+        for (const auto& [_, waiting] : by_domain_) std::ranges::for_each(waiting.all(), visit);
     }
 
     // What other rules have ruled out goes back to `offers`. Returns how many those are.

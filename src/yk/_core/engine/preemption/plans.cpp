@@ -80,7 +80,7 @@ Eviction plan_eviction(Placer& placer, const Members& job, Time at, bool may_pau
     Eviction eviction;
     if (app.is_native || job.size() > 1 || app.topology) {
         const UnfinishedEviction& earlier = placer.state.unfinished_eviction;
-        const bool is_past_borrowers = may_pause && earlier.app == &app && earlier.is_in_own_queue;
+        const bool is_past_borrowers = may_pause && earlier.is_for(job) && earlier.is_in_own_queue;
         if ((eviction.is_entitled = rights.add_borrowers()) && !is_past_borrowers) eviction.plan = cheapest();
     } else if ((eviction = plan_reclaim(placer, *job.front(), moment)).plan) {
         // YuniKorn knows no disruption budgets, so its choice stands only if no other breaks fewer.

@@ -53,6 +53,8 @@ std::vector<Members> Seating::take_up_earlier_seats() {
             *has_seat = true;
         } else {
             search_.roll_back(savepoint);
+            record_.next = nullptr;  // the offers lack this node
+            slice.note_setback();
         }
         victims = victims.subspan(earlier.victims);
     }
@@ -101,6 +103,7 @@ bool Seating::move_to_free_room() {
         has_moved = true;
     }
     if (!has_moved) return true;
+    slice.note_setback();
     search_.roll_back(0);
     bounds.forget_victims();
     return seat_all();
@@ -114,10 +117,12 @@ bool Seating::seat_groups(const std::vector<Members>& groups) {
     std::map<std::pair<const Selector*, const Rules*>, std::optional<Market>> markets;
     for (Waiting left : groups) {
         const Shape& shape = *left[0]->shape;
+        const bool goes_on = std::exchange(record_.next, nullptr) == left[0];
         if (std::optional<NodeList> few = few_hosts(placer.state.nodes, shape)) {
             std::erase_if(*few, [&](const Node* node) { return !is_offered(*node); });
-            Market own{bounds.first_offers(*left[0], *few), RuledOut(shape)};
-            if (!seat_group(left, own).empty()) return false;
+            Market own =
+                goes_on ? take_up_offers(*left[0]) : Market{bounds.first_offers(*left[0], *few), RuledOut(shape)};
+            if (!seat_group(left, own, true).empty()) return false;
             continue;
         }
         // Of many kinds, only those with a narrow selector are kept apart.
@@ -127,10 +132,14 @@ bool Seating::seat_groups(const std::vector<Members>& groups) {
                     nullptr};
         std::optional<Market>& market = markets[kind];
         if (has_ranked_too_many()) return false;
-        const bool is_ranked_again = market.has_value();  // a first ranking is every slice's, so it does not count
-        if (shares_offers && market) {
+        const bool is_ranked_again = goes_on || market;  // a first ranking may be every slice's, so it does not count
+        if (goes_on) {
+            const bool are_own = record_.are_offers_its_own;
+            left = seat_group(left, market.emplace(take_up_offers(*left[0])), are_own);
+            if (are_own && !left.empty()) return false;
+        } else if (shares_offers && market) {
             count_offers(market->ruled_out.turn_to(shape, market->offers));
-            left = seat_group(left, *market);
+            left = seat_group(left, *market, false);
         }
         if (left.empty()) continue;
         // No fellow's placement will open a domain to a lone ask.
@@ -140,18 +149,53 @@ bool Seating::seat_groups(const std::vector<Members>& groups) {
                        RuledOut(shape));
         const size_t ranked = market->offers.size() + nodes_.size() / 16;
         is_ranked_again ? count_offers(ranked) : slice.spend(ranked / 8);
-        if (!seat_group(left, *market).empty()) return false;
+        if (!seat_group(left, *market, true).empty()) return false;
     }
     return true;
 }
 
+void Seating::pause_if_due(Ask& next, const Market& market, bool are_offers_own) {
+    if (!slice.is_over()) return;
+    record_.next = &next;
+    record_.are_offers_its_own = are_offers_own;
+    record_.open_offers.clear();
+    const auto keep = [&](const Offer& offer, bool is_ruled_out = false) {
+        record_.open_offers.push_back(
+            {offer.node, offer.cost, offer.shape == next.shape ? offer.bounds : -1, is_ruled_out});
+    };
+    std::ranges::for_each(market.offers.all(), keep);
+    market.ruled_out.for_each_in_a_full_domain(keep);
+    for (const Offer& offer : market.ruled_out.others()) keep(offer, true);
+    throw Slice::Over();
+}
+
+// A cost may be out of date, but a node is searched again before it is taken.
+Market Seating::take_up_offers(const Ask& member) {
+    LargeVector<Offer> offers;
+    RuledOut ruled_out(*member.shape);
+    for (const auto& [node, cost, looks, is_ruled_out] : std::exchange(record_.open_offers, {})) {
+        std::optional<Offer> offer = bounds.least_offer(member, *node);
+        if (looks < 0) {
+            offer = Offer{cost, offer && offer->is_contested, node, nullptr};
+        } else if (!offer) {
+            continue;
+        } else {
+            std::tie(offer->cost, offer->bounds) = std::tie(cost, looks);
+        }
+        is_ruled_out ? ruled_out.add(*offer) : offers.push_back(*offer);
+    }
+    return {Offers(std::less<Offer>(), std::move(offers)), std::move(ruled_out)};
+}
+
 // The members are of one shape. Returns those for which the offers have run out.
-Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
+Seating::Waiting Seating::seat_group(Waiting group, Market& market, bool are_offers_own) {
     const Shape& shape = *group[0]->shape;
     const bool may_ease = is_eased_by_placements(shape);
     auto& [offers, ruled_out] = market;
     ptrdiff_t bounded = 0;
+    bool has_got_further = false;
     for (auto member = group.begin(); member != group.end();) {
+        if (std::exchange(has_got_further, false)) pause_if_due(**member, market, are_offers_own);
         ruled_out.give_back(offers);
         if (offers.empty() || has_ranked_too_many()) return {member, group.end()};
         Offer offer = offers.top();
@@ -159,6 +203,7 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
         slice.spend(1);
         // First, so that one made for an earlier shape waits with the bound that it has.
         if (may_ease && ruled_out.add_if_domain_is_full(offer)) continue;
+        has_got_further = true;
         if (offer.shape != &shape) {
             const auto own = bounds.least_offer(*group[0], *offer.node);
             if (!own) continue;
@@ -168,7 +213,7 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
             raise_bounds(offer, (group.end() - member + bounded++) / 2, market);
             continue;
         }
-        if (offer.bounds++ == 1 && shape.needs_devices) {
+        if (std::exchange(offer.bounds, 2) == 1 && shape.needs_devices) {
             if (bounds.raise_by_devices(offer, inside_)) offers.push(offer);
             continue;
         }
@@ -180,7 +225,7 @@ Seating::Waiting Seating::seat_group(Waiting group, Market& market) {
             if (is_offered(*victim->node)) changed.insert(victim->node);
         }
         seat(**member++, *offer.node, *choice);
-        slice.note_progress();
+        effort.note_seat();
         const NodeList eased = ruled_out.ease();
         changed.insert(eased.begin(), eased.end());
         count_offers(eased.size());

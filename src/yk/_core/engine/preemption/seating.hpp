@@ -37,7 +37,9 @@ class Seating : Planning {
     bool evict_again(const UnfinishedEviction::Seat& earlier, std::span<const UnfinishedEviction::Victim> victims,
                      Clearing::Choice& choice);
     bool seat_groups(const std::vector<Members>& groups);
-    Waiting seat_group(Waiting group, Market& market);
+    Waiting seat_group(Waiting group, Market& market, bool are_offers_own);
+    void pause_if_due(Ask& next, const Market& market, bool are_offers_own);
+    Market take_up_offers(const Ask& member);
     void raise_bounds(const Offer& offer, ptrdiff_t wanted, Market& market);
     std::optional<Clearing::Choice> clear_if_cheapest(Offer& offer, Market& market);
     std::optional<Clearing::Choice> clear(const Shape& shape, const Node& node, LargeGangs& large);

@@ -2,19 +2,20 @@
 
 namespace yk {
 
-Slice::Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause)
+Slice::Slice(State& state, const Members& job, bool is_in_own_queue, bool may_pause)
     : state_(state), may_pause_(may_pause), start_(state.budget.steps) {
     UnfinishedEviction& earlier = state.unfinished_eviction;
-    if (may_pause && earlier.app == &app && earlier.is_in_own_queue == is_in_own_queue) {
+    if (may_pause && earlier.is_for(job) && earlier.is_in_own_queue == is_in_own_queue) {
         is_first_ = false;
         so_far_ = std::move(earlier);
         earlier.app = nullptr;
         return;
     }
-    so_far_.app = &app;
+    so_far_.app = job[0]->app;
+    so_far_.first = job[0];
     so_far_.is_in_own_queue = is_in_own_queue;
     so_far_.begun_at = state.wakes.gains;
-    so_far_.app_arrival = app.arrival;
+    so_far_.app_arrival = job[0]->app->arrival;
 }
 
 UnfinishedEviction::Try& Slice::try_with(const NodeList& nodes, const Queue& inside) {
@@ -26,36 +27,28 @@ UnfinishedEviction::Try& Slice::try_with(const NodeList& nodes, const Queue& ins
     return so_far_.tries[{inside.depth, digest}];
 }
 
-// All work up to the first progress must be done again by each slice. So that this does not come to dominate, slices
-// grow with it.
-void Slice::note_progress() {
-    if (!may_pause_) return;
+// All work up to the first call must be done again by each slice. So that this does not come to dominate, slices grow
+// with it.
+bool Slice::is_over() {
+    if (!may_pause_) return false;
     const ptrdiff_t steps = start_ - state_.budget.steps;
     if (!most_steps_) {
-        const ptrdiff_t more = state_.options.thin_slices ? 1 : std::max(kStepsInASlice, steps / 2);
+        const ptrdiff_t more = state_.options.thin_slices ? 1 : std::max(4 * kStepsInASlice, steps / 2);
         most_steps_ = steps + (more << state_.unfinished_eviction.setbacks) - 1;
     }
-    if (steps >= *most_steps_) throw Over();
+    return steps >= *most_steps_;
 }
 
 void Slice::note_failure(UnfinishedEviction::Try& failed) {
-    so_far_.furthest -= std::min(so_far_.furthest, failed.seats.size());
     failed = {};
     failed.has_failed = true;
-    note_progress();
+    if (is_over()) throw Over();
 }
 
-// Later members may be the first to need a look at every node's tasks, which each slice then repeats. So slices that
-// get nowhere near the end grow, until they have time for such a look.
-void Slice::keep(size_t members) {
-    constexpr size_t kFewSlices = 32, kStepsForANode = 8;
-    size_t progress = 0;
-    for (const auto& [_, each] : so_far_.tries) progress += each.has_failed + each.seats.size();
+void Slice::keep() {
     UnfinishedEviction& kept = state_.unfinished_eviction;
     kept.forget();
-    const bool is_short = std::cmp_less(kStepsInASlice << kept.setbacks, kStepsForANode * state_.nodes.by_name.size());
-    if (progress <= so_far_.furthest + (is_short ? members / kFewSlices : 0)) kept.note_setback();
-    so_far_.furthest = std::max(so_far_.furthest, progress);
+    if (has_setback_) kept.note_setback();
     so_far_.setbacks = kept.setbacks;
     kept = std::move(so_far_);
 }

@@ -1,4 +1,4 @@
-// One step's share of a gang's plan of evictions. See state/unfinished.hpp.
+// One step's share of a job's plan of evictions. See state/unfinished.hpp.
 #pragma once
 
 #include "state/state.hpp"
@@ -11,7 +11,7 @@ class Slice {
     struct Over {};
 
     // Without `may_pause` it is the whole plan.
-    Slice(State& state, const App& app, bool is_in_own_queue, bool may_pause);
+    Slice(State& state, const Members& job, bool is_in_own_queue, bool may_pause);
 
     bool is_first() const { return is_first_; }
     bool has_seen_gains() const { return !is_first_ && so_far_.begun_at != state_.wakes.gains; }
@@ -20,16 +20,17 @@ class Slice {
 
     // Counts work that the budget of steps does not.
     void spend(size_t steps) { start_ += static_cast<ptrdiff_t>(steps); }
-    // Either may throw `Over`.
-    void note_progress();
-    void note_failure(UnfinishedEviction::Try& failed);
+    // Call only after work that the next slice need not repeat. If true, the caller must throw `Over`.
+    bool is_over();
+    void note_failure(UnfinishedEviction::Try& failed);  // may throw `Over`
+    void note_setback() { has_setback_ = true; }
     // Leaves what has been settled for the next slice.
-    void keep(size_t members);
+    void keep();
 
   private:
     State& state_;
     const bool may_pause_;
-    bool is_first_ = true;
+    bool is_first_ = true, has_setback_ = false;
     UnfinishedEviction so_far_;
     ptrdiff_t start_;  // the budget then
     std::optional<ptrdiff_t> most_steps_;
