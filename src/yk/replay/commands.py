@@ -61,7 +61,7 @@ class Command:
         }
         read = [(name, field, field.default if name in options else REQUIRED) for name, field in self._fields.items()]
         self._reader = LineReader(self.kind, read, len(self._positional))
-        self.batch_arguments = self._reader.batch_arguments
+        self.batch_arguments, self.amounts = self._reader.batch_arguments, self._reader.amounts
 
     @cached_property
     def subject_position(self) -> int:

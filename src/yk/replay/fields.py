@@ -33,7 +33,7 @@ class Field(msgspec.Struct, frozen=True):
 
     def read_column(self, values: list[Any]) -> list[Any]:
         read, absent = self.read, self.absent
-        if read is None and absent is None:
+        if (read is None and absent is None) or (read is _name_or_none and all(values)):
             return values
         return [absent if value is None else read(value) if read else value for value in values]
 

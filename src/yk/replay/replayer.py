@@ -212,7 +212,7 @@ class Replayer:
         run, table = run if type(run) is list else list(run), None
         if command.has_resources:
             try:
-                table = _from_base_units([line.resources for line in run])
+                table = _from_base_units(command.amounts(run))
             except yk.InvalidInputError:
                 run, table = self._tabulate_usable(command, run)
         arguments, options = command.batch_arguments(run, table)
