@@ -13,9 +13,10 @@ constexpr size_t kMostTries = 512;
 auto kind_of(const Ask& task) {
     const App& app = *task.app;
     const bool is_in_gang = app.min_members || task.placeholder;
-    const bool is_labelled = task.constraints && (!task.constraints->sets.empty() || task.rules());
+    const bool is_counted = task.constraints && !task.constraints->sets.empty();
     return std::tuple(std::string_view(app.queue_path), is_in_gang ? app.arrival + 1 : 0,
-                      is_labelled ? task.arrival + 1 : 0, task.priority, !task.preemptible || task.originator);
+                      task.rules() ? task.arrival + 1 : 0, is_counted ? std::string_view(task.constraints->labels) : "",
+                      task.priority, !task.preemptible || task.originator);
 }
 
 // The task's size in the resources that a guarantee on its queue's path names.
