@@ -7,7 +7,7 @@ from engine.machine.world import PlainScheduler
 from support import Cluster, config, queue
 
 import yk
-from yk.constraints import NODE, Apart, Constraints, Match, OnDevices, OnNodes, Prefer
+from yk.constraints import NODE, Apart, Constraints, Match, OnDevices, OnNodes, Prefer, Spread, Together
 
 LEAST_WASTE = {"yk.devices": "gpu", "yk.placement": "least-waste"}
 
@@ -222,3 +222,33 @@ def test_on_a_large_busy_cluster_the_index_agrees_with_a_scan_and_with_a_restore
         placed += len(indexed)
     call("audit")
     assert placed > 1000
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_nodes_that_a_jobs_rules_have_refused_are_skipped_only_while_they_still_would_be(seed):
+    def decisions(kind):
+        rng, clock, made, running = random.Random(seed), yk.ManualClock(), [], []
+        properties = LEAST_WASTE | {"yk.backfill": "easy"}
+        scheduler = kind(config(queue("a"), root={"properties": properties}), clock=clock, strict=True)
+        racks = [{"rack": f"r{i // 3}"} for i in range(60)]
+        scheduler.add_nodes([f"n{i}" for i in range(60)], [size(4, 16 + i * (i % 2)) for i in range(60)], labels=racks)
+        for number in range(150):
+            name, own = f"j{number}", Match("team", "In", (team := rng.choice("xy"),))
+            rule = rng.choice([Apart(own, NODE), Apart(own, "rack"), Spread(own, "rack"), Together(own, ("rack",))])
+            keys = [f"k{i}" for i in range(rng.choice([1, 4, 15]))]
+            scheduler.add_application(name, queue="root.a", user="sue", min_members=rng.choice([0, len(keys)]))
+            options = {"labels": {"team": team}, "constraints": Constraints((rule,)), "estimate_s": rng.choice([5, 50])}
+            scheduler.add_asks(name, keys, size(rng.choice([0.5, 1])), **options)
+            for _ in range(3):
+                placed = [(each.app, each.key, each.node) for each in scheduler.schedule().allocations]
+                made += placed
+                running += placed
+                for _ in range(min(rng.randrange(4), len(running))):
+                    scheduler.release(*running.pop(rng.randrange(len(running)))[:2])
+                if rng.random() < 0.1:
+                    scheduler.label_node(f"n{rng.randrange(60)}", rng.choice(racks))
+            clock.advance(1)
+        return made
+
+    assert len(expected := decisions(PlainScheduler)) > 100
+    assert decisions(yk.Scheduler) == expected

@@ -56,6 +56,13 @@ class NodeFilter {
     alignas(void*) std::byte stored_[48];
 };
 
+// Neighbours that refused a node still do, until one of their counts eases.
+inline SearchCursor& cursor_of(const Shape& shape) {
+    const uint64_t easings = easings_for(shape);
+    if (shape.cursor.easings != easings) shape.cursor = {.easings = easings};
+    return shape.cursor;
+}
+
 class NodeIndex {
   public:
     NodeIndex(const NodeTable& nodes, const ResourceNames& resources, bool vectorised);

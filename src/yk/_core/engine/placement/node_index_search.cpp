@@ -4,17 +4,6 @@
 
 namespace yk {
 
-namespace {
-
-// Neighbours that refused a node still do, until one of their counts eases.
-SearchCursor& cursor_of(const Shape& shape) {
-    const uint64_t easings = easings_for(shape);
-    if (shape.cursor.easings != easings) shape.cursor = {.easings = easings};
-    return shape.cursor;
-}
-
-}  // namespace
-
 std::span<const Need> NodeIndex::needs_of(Row size, uint64_t layers) {
     const size_t resources = columns_ / (1 + layers_.size());
     size_t count = 0;

@@ -43,8 +43,11 @@ Node* first_with_room(Placer& placer, const Shape& shape, const NodeFilter* filt
 }
 
 Node* least_waste(Placer& placer, bool schedulable, const Shape& shape, const NodeFilter* filter) {
-    if (schedulable && !placer.state.options.exhaustive && !has_a_handful_of_nodes(placer.state, shape))
-        return placer.waste_index.find(shape, filter);
+    if (schedulable && !placer.state.options.exhaustive && !has_a_handful_of_nodes(placer.state, shape)) {
+        Node* node = placer.waste_index.find(shape, filter);
+        placer.state.budget.spend(placer.waste_index.take_refusals() / 16);
+        return node;
+    }
     const auto waste_on = [&](const Node& node) { return placer.valuer.waste(shape.size, node); };
     return scan(placer.state, schedulable, shape, filter, waste_on);
 }

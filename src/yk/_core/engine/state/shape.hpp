@@ -55,6 +55,7 @@ struct SearchCursor {
     uint64_t changed = 0;
     uint64_t unreservable = 0;  // no node up to this insertion could be reserved
     uint64_t easings = 0;       // of its neighbours' counts, when those were true
+    uint64_t waste_mark = 0;    // with which the waste index has marked what its neighbours rule out
     // The same for the latest two filters, since a search tries two in turn.
     struct Filtered {
         FilterIdentity identity = {};

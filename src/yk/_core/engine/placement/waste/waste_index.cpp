@@ -67,7 +67,8 @@ void WasteIndex::regroup(std::span<Node* const> nodes) {
         const auto [group, place, lone_row] = std::exchange(memberships_[node->slot], {});
         if (lone_row) drop_row(*lone_row);
         if (!group) continue;
-        group->nodes.erase(place);
+        const bool was_first_open = place == group->first_open;
+        if (const auto next = group->nodes.erase(place); was_first_open) group->first_open = next;
         emptied_.push_back(group->row);
     }
     for (Node* node : nodes) {
@@ -90,6 +91,8 @@ void WasteIndex::join(Node& node) {
     } else {
         Group& group = *(membership.group = &group_of(node));
         membership.place = group.nodes.insert(group.nodes.end(), &node);
+        if (group.first_open == group.nodes.end() || ByName()(&node, *group.first_open))
+            group.first_open = membership.place;
     }
 }
 
@@ -116,6 +119,7 @@ WasteIndex::Group& WasteIndex::group_of(Node& node) {
     Group& group = *idle_groups_.back();
     idle_groups_.pop_back();
     group.key = key_;
+    group.first_open = group.nodes.end();
     groups_.insert(group.hash = hash, group.slot);
     group.row = append_row(&group, node);
     return group;
@@ -127,6 +131,7 @@ uint32_t WasteIndex::append_row(Group* group, Node& node) {
     owners_.push_back(group);
     lone_nodes_.push_back(group ? nullptr : &node);
     selector_bits_.push_back(node.selector_bits);
+    marks_.emplace_back();
     fullness_.emplace_back();
     rooms_.resize(rooms_.size() + valuer_.models());
     if (row % kBlockSize == 0) {
@@ -155,7 +160,7 @@ void WasteIndex::compact() {
     };
     close_up(owners_, 1);
     close_up(lone_nodes_, 1);
-    for (auto* column : {&selector_bits_, &fullness_}) close_up(*column, 1);
+    for (auto* column : {&selector_bits_, &marks_, &fullness_}) close_up(*column, 1);
     close_up_blocks({kept.data(), count});
     close_up(rooms_, valuer_.models());
     for (uint32_t row = 0; row < count; ++row)
@@ -319,26 +324,54 @@ void WasteIndex::advance(Ranking& ranking) {
     ranking.front_depth = std::max(front.size(), kLeastDepth);
 }
 
-Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) const {
+// Do its neighbours keep the shape off every node of the row? If not, a group's `first_open` is one that they allow.
+bool WasteIndex::is_ruled_out(uint32_t row, const Shape& shape) {
+    const auto is_open = [&](const Node* node) {
+        const bool allows(evaluate(shape, *node, kNeighbours));
+        refusals_ += !allows;
+        return allows;
+    };
+    if (const Node* lone = lone_nodes_[row]) {
+        if (!is_open(lone)) marks_[row] = mark_;
+        return marks_[row] == mark_;
+    }
+    Group& group = *owners_[row];
+    if (std::exchange(marks_[row], mark_) != mark_) group.first_open = group.nodes.begin();
+    return (group.first_open = std::find_if(group.first_open, group.nodes.end(), is_open)) == group.nodes.end();
+}
+
+Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) {
     Node* best = nullptr;
     Waste least = kDoesNotFit;
     const uint64_t domain_bits = shape.rules ? open_domain_bits(shape) : kAnyNodeBit;
     for (auto entry = ranking.front.rbegin(); entry != ranking.front.rend() && entry->waste <= least; ++entry) {
+        if (shape.minds_neighbours && marks_[entry->row] == mark_ && lone_nodes_[entry->row]) {
+            refusals_ += (entry - ranking.front.rbegin()) % 32 == 0;
+            continue;
+        }
         constexpr ptrdiff_t kAhead = 3;
         if (ranking.front.rend() - entry > kAhead) prefetch<3 * kCacheLine>(lone_nodes_[entry[kAhead].row]);
         if (entry->refused_in == round_ || !(selector_bits_[entry->row] & domain_bits) || !is_live(*entry)) continue;
-        bool passes_filter = false;
+        if (shape.minds_neighbours && is_ruled_out(entry->row, shape)) continue;
+        const Group* group = owners_[entry->row];
+        // Of the nodes that are skipped, some might.
+        bool passes_filter = group && shape.minds_neighbours && group->first_open != group->nodes.begin();
         const auto settles = [&](Node* node) {
             if (best && node->name_rank > best->name_rank) return true;
+            ++refusals_;
             if (filter && !(*filter)(*node)) return false;
             passes_filter = true;
             if (!evaluate(shape, *node, kNow)) return false;
+            --refusals_;
             best = node;
             least = entry->waste;
             return true;
         };
-        Node* const lone = lone_nodes_[entry->row];
-        lone ? settles(lone) : std::ranges::any_of(owners_[entry->row]->nodes, settles);
+        if (group) {
+            std::any_of(shape.minds_neighbours ? group->first_open : group->nodes.begin(), group->nodes.end(), settles);
+        } else {
+            settles(lone_nodes_[entry->row]);
+        }
         if (!passes_filter && !best) entry->refused_in = round_;
     }
     return best;
@@ -352,6 +385,8 @@ Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
         rankings_.clear();
         round_ = 1;
     }
+    if (shape.minds_neighbours && (!mark_ || cursor_of(shape).waste_mark != mark_))
+        cursor_of(shape).waste_mark = ++mark_;
     Ranking& ranking = ranking_of(shape);
     for (;;) {
         catch_up(ranking, shape);

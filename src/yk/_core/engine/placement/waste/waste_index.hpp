@@ -22,6 +22,7 @@ class WasteIndex {
     void invalidate();
     // The first by name among equals. The node index must be fresh.
     Node* find(const Shape& shape, const NodeFilter* filter);
+    size_t take_refusals() { return std::exchange(refusals_, 0); }  // since the last call
     // For the audit: is the node in the group of its state if it has room to offer, and else in none?
     bool is_in_place(const Node& node);
 
@@ -37,6 +38,7 @@ class WasteIndex {
         uint32_t slot = 0, row = 0, hash = 0;
         NodeState key;  // the state, then the selector bits
         Nodes nodes;
+        Nodes::iterator first_open;  // if its row has the current mark, neighbours rule out all before this one
     };
     struct Membership {
         Group* group = nullptr;
@@ -87,7 +89,8 @@ class WasteIndex {
     void trim_front(Ranking& ranking) const;
     void trim_rest(Ranking& ranking) const;
     void advance(Ranking& ranking);
-    Node* first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter) const;
+    Node* first_that_takes(Ranking& ranking, const Shape& shape, const NodeFilter* filter);
+    bool is_ruled_out(uint32_t row, const Shape& shape);
 
     const State& state_;
     Valuer& valuer_;
@@ -98,6 +101,10 @@ class WasteIndex {
     // lasts while the shape and the filter stay the same and no node joins an old group.
     uint32_t round_ = 0;
     std::pair<uint64_t, FilterIdentity> sought_ = {};
+    // Likewise they would each try the nodes that their fellows have taken or ruled out. The mark is new for each
+    // shape, and whenever its neighbours ease.
+    uint64_t mark_ = 0;
+    size_t refusals_ = 0;
     size_t live_rows_ = 0;
     std::vector<uint32_t> recent_rooms_ = std::vector<uint32_t>(4096);  // hashes
     Pool<Group> pool_;
@@ -110,6 +117,7 @@ class WasteIndex {
     std::vector<Group*> owners_;
     std::vector<Node*> lone_nodes_;  // a row has one of these two, until it has gone
     std::vector<uint64_t> selector_bits_;
+    std::vector<uint64_t> marks_;    // on a lone node that is ruled out, or a group whose `first_open` holds
     std::vector<Rough> rough_free_;  // the most that one task could get, in blocks for the fit kernel
     // Most groups are too full for anything, so their fullness and rooms are appraised only when needed.
     std::vector<uint32_t> appraised_;  // a bit for each row
