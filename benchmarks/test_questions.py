@@ -1,13 +1,12 @@
-"""How long a question about a busy cluster of 50,000 nodes holds up a thread that schedules."""
+"""How long a question about a cluster of 50,000 nodes holds up a thread that schedules."""
 
 import gc
 import time
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 
 import pytest
 from busy_cluster import Mixed
 from harness import SCALE
+from questions import STATES, longest_stall, questions_about
 
 WISH = {"queue": "root.q7", "user": "bob", "may_preempt": True, "estimate_s": 60}
 
@@ -41,16 +40,26 @@ def world(request):
 
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_question(benchmark, row, world, question):
-    def ask_while_scheduling():
-        with ThreadPoolExecutor(1) as asker:
-            moments = [time.perf_counter()]
-            answer = asker.submit(QUESTIONS[question], world)
-            while not answer.done() or len(moments) == 1:
-                time.sleep(0.001)
-                assert not world.scheduler.schedule().allocations, "a question has changed the cluster"
-                moments.append(time.perf_counter())
-        answer.result()
-        return max(later - earlier for earlier, later in pairwise(moments))
+    def schedule():
+        assert not world.scheduler.schedule().allocations, "a question has changed the cluster"
 
-    stall_s = benchmark.pedantic(ask_while_scheduling, rounds=1)
+    stall_s = benchmark.pedantic(longest_stall, (lambda: QUESTIONS[question](world), schedule), rounds=1)
     row["Notes"] = f"holds scheduling up for {stall_s * 1000:.0f} ms (target 100)"
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_costliest_question(benchmark, row, state):
+    """The other thread only takes the engine's lock, so that a plan stays unfinished."""
+
+    def ask_all():
+        stalls = []
+        for scheduler, app, key in STATES[state](int(50_000 * SCALE)):
+            gc.freeze()
+            for name, question in questions_about(scheduler, app, key).items():
+                stalls.append((longest_stall(question, scheduler.next_wakeup_ns), name))
+            assert scheduler.explain(app, key).obstacles
+        gc.unfreeze()
+        return max(stalls)
+
+    stall_s, name = benchmark.pedantic(ask_all, rounds=1)
+    row["Notes"] = f"{name} holds scheduling up longest, for {stall_s * 1000:.0f} ms (target 100)"

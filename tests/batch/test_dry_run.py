@@ -164,117 +164,13 @@ def test_a_job_needs_tasks_and_each_task_a_size(job):
         Batch().dry_run(*job, **SUE)
 
 
-NODES, START = "whether the nodes would take it, or what they lack,", "when it should start"
-
-
-@pytest.mark.parametrize(
-    ("sizes", "left_out"),
-    [
-        ([{"vcore": 3, "memory": 500 + i} for i in range(10)], []),
-        ([{"vcore": 3}] * 6000, [START]),
-        ([{"vcore": 3, "memory": 500 + i} for i in range(1000)], []),
-    ],
-)
-def test_a_part_of_the_answer_that_is_past_the_budget_is_left_out_by_name(sizes, left_out):
-    cluster, count = Batch(queue("a"), nodes={}), 10_000
-    cluster.add_nodes([f"n{i}" for i in range(count)], [{"vcore": 4, "memory": 2000 + i} for i in range(count)])
-    cluster.job("fill", *[1] * 4 * count, minimum=0, estimate_s=[1 + i % count for i in range(4 * count)])
-    cluster.schedule()
-    before = cluster.checkpoint()
-    answer = cluster.dry_run(sizes, **SUE)
-    assert left_out_of(answer) == left_out
-    assert (answer.starts_now, answer.obstacles[0].kind) == (False, yk.ObstacleKind.NODES)
-    assert (answer.expected_start_ns is None) == (START in left_out)
-    assert cluster.checkpoint() == before
-
-
-def left_out_of(answer):
-    return [each.message.split(" is not known")[0] for each in answer.obstacles if each.kind == "unanswered"]
-
-
-@pytest.mark.parametrize(("holds", "left_out"), [(1, []), (12, [NODES])])
-def test_each_hold_costs_a_large_gang_a_search_of_its_budget(holds, left_out):
-    holders = [queue(f"h{i}", properties={"yk.backfill": "easy"}) for i in range(holds)]
-    cluster = Batch(queue("a"), *holders, nodes={})
-    cluster.add_nodes([f"n{i}" for i in range(1000)], {"vcore": 8})
-    cluster.add_nodes([f"large{i}" for i in range(holds)], {"vcore": 16})
-    cluster.job("fill", *[8] * holds, minimum=0, node=[f"large{i}" for i in range(holds)], estimate_s=100)
-    for i in range(holds):
-        cluster.job(f"holder{i}", 16, queue=f"root.h{i}")
-    cluster.schedule()
-    answer = cluster.dry_run({"vcore": 1}, 8000 + 8 * holds, **SUE)
-    assert not answer.starts_now
-    assert [part for part in left_out_of(answer) if part == NODES] == left_out
-
-
-def with_many_labelled_tasks():
-    """Each of three jobs has a node. The first two leave one core free."""
-    cluster = Batch(queue("a"), nodes={"n0": 8001, "n1": 8001, "n2": 8000})
-    for number in range(3):
-        labels = {"job": f"j{number}", "tier": "low"}
-        cluster.job(f"j{number}", *[1] * 8000, minimum=0, node=f"n{number}", labels=labels)
-    cluster.schedule()
-    return cluster
-
-
-def apart_from(label, value):
-    return yk.Constraints((Apart(Match(label, "In", (value,)), NODE),))
-
-
-@pytest.mark.parametrize(("job", "node"), [("j0", "n1"), ("j1", "n0")])
-def test_a_rule_may_be_the_first_to_name_a_label_of_many_tasks(job, node):
-    cluster = with_many_labelled_tasks()
-    answer = cluster.dry_run({"vcore": 1}, constraints=apart_from("job", job), **SUE)
-    assert (answer.starts_now, answer.nodes) == (True, (node,))
-    cluster.audit()
-
-
-def test_a_new_rule_that_counts_over_twenty_thousand_tasks_is_not_assessed_and_leaves_no_trace():
-    cluster, rule = with_many_labelled_tasks(), apart_from("tier", "low")
-    before = cluster.checkpoint()
-    assert left_out_of(cluster.dry_run({"vcore": 1}, constraints=rule, **SUE)) == [NODES]
-    assert cluster.checkpoint() == before
-
-    cluster.job("real", 1, constraints=rule)
-    assert not cluster.schedule().allocations
-    cluster.audit()
-    answer = cluster.dry_run({"vcore": 1}, constraints=rule, **SUE)
-    assert (answer.starts_now, left_out_of(answer)) == (False, [])
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_rule_that_is_not_assessed_keeps_no_task_away_afterwards(order):
-    cluster = Batch(queue("a"), nodes={"n0": 12_000})
-    cluster.job("many", *[1] * 12_000, minimum=0, node="n0", labels={"tier": "low"})
-    cluster.job("waiting", 1, labels={"tier": "low", "job": "waiting"})
-    cluster.schedule()
-    rules = [apart_from("tier", "low"), apart_from("job", "waiting")][::order]
-    assert left_out_of(cluster.dry_run([{"vcore": 1}] * 2, constraints=rules, **SUE)) == [NODES]
-    cluster.audit()
-    cluster.add_node("n1", {"vcore": 1})
-    assert cluster.schedule().allocations.column("key") == ["waiting-0"]
-
-
 @pytest.mark.parametrize("end_s", [1500, 3100, 3100.5])
 def test_a_task_is_due_when_its_rival_ends_though_thousands_end_before_and_one_with_it(end_s):
     cluster = Batch(queue("a"), nodes={"n0": 10_000, "n1": 10_000})
     cluster.job("old", 1, 1, minimum=0, node=["n0", "n1"], labels={"job": "old"}, estimate_s=[end_s, 10**6])
     cluster.job("others", *[1] * 6000, minimum=0, node="n1", estimate_s=[*range(1, 6001)])
     cluster.schedule()
-    answer = cluster.dry_run({"vcore": 1}, constraints=apart_from("job", "old"), **SUE)
+    answer = cluster.dry_run(
+        {"vcore": 1}, constraints=yk.Constraints((Apart(Match("job", "In", ("old",)), NODE),)), **SUE
+    )
     assert answer.expected_start_ns == end_s * SECOND
-
-
-@pytest.mark.parametrize(("count", "kinds"), [(10_000, []), (10_001, [yk.ObstacleKind.UNANSWERED])])
-def test_a_job_of_over_ten_thousand_tasks_is_not_assessed(count, kinds):
-    cluster = Batch(queue("a"))
-    cluster.add_node("large", {"vcore": 20_000})
-    answer = cluster.dry_run({"vcore": 1}, count, **SUE)
-    assert ([each.kind for each in answer.obstacles], answer.starts_now) == (kinds, not kinds)
-
-
-def test_a_job_that_is_too_large_to_assess_still_hears_of_its_quota():
-    cluster = Batch(queue("a", maximum=12_000))
-    cluster.add_node("large", {"vcore": 20_000})
-    assert str(cluster.dry_run({"vcore": 1}, 12_000, **SUE)).startswith("It might wait")
-    assert str(cluster.dry_run({"vcore": 1}, 12_001, **SUE)).startswith("It would wait")

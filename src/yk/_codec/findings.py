@@ -137,6 +137,7 @@ class Part(IntEnum):
     NODES = 0
     PREEMPTION = 1
     START = 2
+    RELEASES = 3
 
 
 class LeftOut(Finding):

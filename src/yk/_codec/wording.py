@@ -24,6 +24,7 @@ _LEFT_OUT = {
     found.Part.NODES: "whether the nodes would take it, or what they lack,",
     found.Part.PREEMPTION: "whether preemption would help",
     found.Part.START: "when it should start",
+    found.Part.RELEASES: "which other releases it waits for",
 }
 _HOUR_NS = 3600 * 10**9
 # What a half-life of up to so many hours remembers.

@@ -20,9 +20,9 @@ class StateCalls(PartitionBase):
             raise InvalidInputError("a snapshot is narrowed to an app or to a node, not both")
         app = "" if app is None else check_name(app, "an application's name")
         node = "" if node is None else check_name(node, "a node's name")
-        if app or node:
-            return as_snapshot(*self._engine.narrow_snapshot(self._now_ns(), app, node))
-        self._engine.finish(self._now_ns(), copy := Engine.Snapshot())
+        if (app or node) and (narrow := self._engine.narrow_snapshot(self._now_ns(), app, node)):
+            return as_snapshot(*narrow)
+        self._engine.finish(self._now_ns(), copy := Engine.Snapshot(app=app))
         return as_snapshot(*copy.take())
 
     def nodes(self) -> Rows[Node]:

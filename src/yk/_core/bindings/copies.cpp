@@ -31,7 +31,7 @@ void bind_copies(py::class_<Guarded>& engine) {
     const auto slot_by_slot = py::arg("slot_by_slot") = false;
     py::class_<RollingCopy>(engine, "RollingCopy");
     py::class_<Snapshot, RollingCopy>(engine, "Snapshot")
-        .def(py::init<bool>(), slot_by_slot)
+        .def(py::init<bool, std::string_view>(), slot_by_slot, py::arg("app") = "")
         .def("take", [](Snapshot& snapshot) {
             py::list tables;
             const py::tuple resources(py::cast(*snapshot.resources));

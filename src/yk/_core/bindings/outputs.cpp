@@ -9,6 +9,7 @@ namespace {
 
 // Few enough steps to be over in microseconds, and enough to make the hand-over of the GIL negligible.
 constexpr size_t kFirstSlice = 32, kSlice = 32'768;
+constexpr size_t kMostAsksAtOnce = 20'000;
 
 // Tables taken under one hold of the lock.
 template <size_t N>
@@ -126,10 +127,14 @@ void bind_outputs(py::class_<Guarded>& engine) {
         return self.run(now, [&](Engine& e) { return Report<1>({report_demand(e.placer(), whole_gangs)}, e); })
             .to_python(self)[0];
     });
+    // None for an application that is so large that it must be read in slices.
     engine.def("narrow_snapshot", [](Guarded& self, Time now, std::string_view app, std::string_view node) {
-        Report<6> report =
-            self.run(now, [&](Engine& e) { return Report<6>(report_narrow_snapshot(e.placer(), app, node), e); });
-        return py::make_tuple(report.now, report.to_python(self));
+        auto report = self.run(now, [&](Engine& e) -> std::optional<Report<6>> {
+            const App* found = e.state().apps.find(app);
+            if (found && found->count_asks() > kMostAsksAtOnce) return std::nullopt;
+            return Report<6>(report_narrow_snapshot(e.placer(), app, node), e);
+        });
+        return report ? std::optional(py::make_tuple(report->now, report->to_python(self))) : std::nullopt;
     });
 
     engine.def("event_range", [](Guarded& self) {

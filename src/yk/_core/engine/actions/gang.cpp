@@ -34,7 +34,7 @@ Outcome visit_gang(Ledger& ledger, App& app, Wait& wait) {
     }
     if (app.pending.size() > kLargeGang && state.budget.brief) return Outcome::kPutOff;
     app.pending.wake_all();
-    const std::vector<Members> candidates = lineups(state.nodes, app);
+    const std::vector<Members> candidates = lineups(state, app);
     if (candidates.empty()) return Outcome::kBlocked;
     state.touch(*candidates[0][0]);
     // Search again only after room has been freed. Another job's placement might by luck steer the packing heuristic to

@@ -46,7 +46,7 @@ bool could_ever_start(State& state, const Members& job) {
     Hold* hold = app.queue->hold && app.queue->hold->members == job ? app.queue->hold.get() : nullptr;
     const bool is_all = job.size() == app.pending.size();
     if (hold && hold->could_fit_at > state.wakes.node_changed) return true;
-    if (!(is_all && app.could_fit_at > state.wakes.node_changed) && !could_ever_fit(state.nodes, job)) {
+    if (!(is_all && app.could_fit_at > state.wakes.node_changed) && !could_ever_fit(state, job)) {
         state.budget.spend(state.nodes.by_name.size() / 16);
         return false;
     }
@@ -64,8 +64,8 @@ Members members_to_hold_for(State& state, App& app, Wait& wait) {
     std::vector<Members> jobs;
     if (may_lead(state, app, wait)) {
         jobs = app.starts_whole()
-                   ? lineups(state.nodes, app)
-                   : std::vector<Members>{{app.is_native ? &first_placeable(state.nodes, app) : app.pending.first()}};
+                   ? lineups(state, app)
+                   : std::vector<Members>{{app.is_native ? &first_placeable(state, app) : app.pending.first()}};
     }
     bool is_limited = false;
     for (Members& members : jobs) {

@@ -51,6 +51,12 @@ std::vector<LabelView> task_labels(std::string_view packed) {
     return labels;
 }
 
+size_t Filter::tests() const {
+    size_t count = parts.empty();
+    for (const Filter& part : parts) count += part.tests();
+    return count;
+}
+
 Filter Filter::read(Words& words, int depth) {
     require_well_formed(depth < kDeepestFilter);
     const std::string_view start = words.rest();

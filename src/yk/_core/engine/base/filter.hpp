@@ -67,6 +67,10 @@ struct Filter {
         return found != (op == kNotIn || op == kAbsent);
     }
 
+    // What it costs to try on one node or task, as a multiple of a simple filter.
+    size_t weight() const { return 1 + tests() / 8; }
+    size_t tests() const;
+
     // The cheapest labels of which whatever passes must have one; nothing if there are no such.
     std::optional<std::vector<LabelView>> anchors(const Cost& cost) const;
 

@@ -46,11 +46,7 @@ class Timers {
         timer = {};
     }
     Time due(const Timer& timer) const { return heap_.entries()[timer.position].due; }
-    std::vector<Entry> in_order() const {
-        std::vector<Entry> entries = heap_.entries();
-        std::ranges::sort(entries, {}, &Entry::arrival);
-        return entries;
-    }
+    const auto& entries() const { return heap_.entries(); }  // in no order
     Time next_due() const { return heap_.empty() ? kNever : heap_.top().due; }
     Entry pop() {
         const Entry first = heap_.top();

@@ -8,6 +8,7 @@ namespace yk {
 
 // Even to list the tasks of a larger job would keep scheduling waiting too long.
 inline bool is_too_large_to_assess(size_t tasks) { return tasks > 10'000; }
+inline constexpr size_t kMostReleasesListed = 2'000;
 
 class Advisor {
   public:
@@ -15,7 +16,8 @@ class Advisor {
 
     found::Assessment explain(Ask& ask);
     // For a job that has only just arrived, and so has no rivals to count.
-    found::Assessment assess_new(const Members& job, Row total);  // of a very large job, only the first tasks
+    found::Assessment assess_new(const Members& job, size_t steps_spent);
+    found::Assessment assess_quotas_alone(const Ask& first, size_t members, Row total);
 
   private:
     using Task = found::Task;
@@ -34,10 +36,14 @@ class Advisor {
     }
 
     // explain.cpp
-    void within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work);
+    void within_budget(found::LeftOut::Part part, const Members& job, const std::function<void()>& work);
+    void spend(size_t steps) const { placer_.state.budget.spend(steps); }
+    void note_unconfirmed(const Ask& task);
     void explain_pending(Ask& ask);
+    void choose_lineup(Members& job);
     Ask* note_placeholders(Ask& task);
-    void assess(const Members& job, Row total);
+    void assess(const Members& job);
+    void leave_out_nodes(const Ask& first, Row total);
 
     void check_backoff(const Members& job);
     void check_quotas(const Ask& first, Row total);
@@ -77,6 +83,7 @@ class Advisor {
 
     Placer& placer_;
     ptrdiff_t steps_spent_ = 0;  // by the parts of the answer so far
+    size_t releases_noted_ = 0;
     const State& state_;
     found::Assessment found_;
     bool blocked_ = false, beyond_preemption_ = false;

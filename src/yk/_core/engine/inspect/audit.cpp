@@ -163,6 +163,7 @@ void Auditor::check_application(const App& app) {
     size_t pending_placeholders = 0, evicted_placeholders = 0, originators = 0;
     size_t pending = 0, attempts = 0, tasks = 0, placeholder_count = 0, releasing = 0;
     int32_t priority = kNoPriority;
+    bool has_groups = !app.task_groups.empty();
     for (const Ask& ask : app.asks) {
         const Row size = ask.size();
         --unlisted_in_apps;
@@ -181,6 +182,7 @@ void Auditor::check_application(const App& app) {
             claims.insert(ask.claim);
         }
         if (ask.leaves_its_quotas()) add(own.leaving, size);
+        has_groups |= bool(ask.group);
         originators += ask.allocated() && ask.originator && !ask.placeholder;
         releasing += ask.state == AskState::kReleasing && !ask.placeholder;
         evicted_placeholders += ask.reason == ReleaseReason::kPreempted && ask.placeholder;
@@ -210,7 +212,7 @@ void Auditor::check_application(const App& app) {
         add(held_by(use), own.used);
         add(held_by(use), placeholders);
     }
-    check_task_groups(app);
+    if (has_groups) check_task_groups(app);
 
     add(own.used, placeholders);
     add(own.used, own.claimed);

@@ -31,10 +31,11 @@ bool has_node(Placer& placer, const Ask& ask) {
 
 // Members of one size fit or not whatever the order of placing them, so no later placement can have let them in.
 bool could_start_whole(Placer& placer, App& app) {
-    const std::vector<Members> candidates = lineups(placer.state.nodes, app);
+    const std::vector<Members> candidates = lineups(placer.state, app);
     if (candidates.empty() || !placer.holds.all().empty() || quota_obstacle(candidates[0])) return false;
     const Packing packing(placer.state.nodes, candidates[0]);
-    return packing.is_uniform() && packing.leaves_none_over(kFree) && fit_together(placer, candidates[0]);
+    return packing.is_uniform() && packing.leaves_none_over(kFree, placer.state.budget) &&
+           fit_together(placer, candidates[0]);
 }
 
 bool could_move(Placer& placer, const Ask& ask) {

@@ -87,7 +87,7 @@ struct Demand {
         if (!counted_apps.contains(&app) && is_capped(app)) return;
         std::set<const Ask*> homeless;
         if (app.starts_whole()) {
-            const std::vector<Members> candidates = lineups(placer.state.nodes, app);
+            const std::vector<Members> candidates = lineups(placer.state, app);
             const auto gang = std::ranges::find_if(
                 candidates, [&](const Members& members) { return fits_quotas(app, total_size(members)); });
             if (gang == candidates.end()) return;

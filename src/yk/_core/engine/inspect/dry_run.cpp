@@ -5,15 +5,28 @@
 
 namespace yk {
 
+namespace {
+
+// Of building the job.
+constexpr size_t kMostSteps = 35'000, kNodesInAStep = 5, kMostTasksCounted = 20'000;
+
+// With what it takes to drop the task again.
+size_t steps_to_build(const Ask& task, const AskRequest& request, const Ask* previous) {
+    const size_t text = request.selector.size() + request.traits.labels.size() + request.traits.rules.size();
+    const bool is_new_kind = !previous || previous->shape != task.shape || previous->rules() != task.rules();
+    return (text > 0) + text / 256 + is_new_kind * (text > 0 ? 4 + text / 16 : 1);
+}
+
+}  // namespace
+
 DryRun::DryRun(Placer& placer, const AppRequest& request)
     : placer_(placer), state_(placer.state), total_(state_.asks.total) {
     // Whatever is worked out now is kept, and so must not see the job's quota.
     refresh_shares(state_);
     placer.shapes.refresh_guards();
     placer.holds.plan();
-    constexpr size_t kMostTasksCounted = 20'000;
-    placer.shapes.neighbours().limit_counting(kMostTasksCounted);
-    transaction_.on_roll_back([&placer] { placer.shapes.neighbours().limit_counting(SIZE_MAX); });
+    placer.shapes.neighbours().limit_counting(kMostTasksCounted, kMostSteps * kNodesInAStep);
+    transaction_.on_roll_back([&placer] { placer.shapes.neighbours().limit_counting(SIZE_MAX, SIZE_MAX); });
     Queue* nearest = state_.closed ? nullptr : state_.queues.nearest(request);
     if (!nearest) {
         status_ = state_.closed ? Status::kPartitionRemoved : Status::kUnknownQueue;
@@ -60,15 +73,28 @@ void DryRun::add_task(const AskRequest& request) {
     }
     const auto size = state_.resources.known_part<Amount>(request.size);
     add(total_, size);
-    if (is_too_large_to_assess(tasks_.size())) return;
+    ++count_;
+    if (is_left_unbuilt() && !tasks_.empty()) return;
+    const Ask* previous = tasks_.empty() ? nullptr : &tasks_.back();
     Ask& task = tasks_.emplace_back();
     task.app = &app_;
     task.key = std::to_string(tasks_.size() - 1);
     task.arrival = state_.arrivals + tasks_.size();
     placer_.shapes.admit(task, request, size);
     transaction_.on_roll_back([this, &task] { placer_.shapes.drop(task); });
+    steps_ += steps_to_build(task, request, previous);
     task.created = state_.now;
     app_.priority = std::max(app_.priority, task.priority);
+}
+
+size_t DryRun::steps_taken() const {
+    const Neighbours& neighbours = placer_.shapes.neighbours();
+    return steps_ + tasks_.size() / 4 + neighbours.nodes_looked_at() / kNodesInAStep +
+           (kMostTasksCounted - neighbours.tasks_to_count()) / 2;
+}
+
+bool DryRun::is_left_unbuilt() const {
+    return is_too_large_to_assess(count_) || steps_taken() > kMostSteps || placer_.shapes.neighbours().is_any_hollow();
 }
 
 found::Assessment DryRun::assess() {
@@ -85,7 +111,8 @@ found::Assessment DryRun::assess() {
     Advisor advisor(placer_);
     // Which holds bind it depends on where its queue would stand.
     if (app_.is_native) suppose_pending(transaction_, placer_, app_, total);
-    return advisor.assess_new(job, total);
+    return is_left_unbuilt() ? advisor.assess_quotas_alone(*job[0], count_, total)
+                             : advisor.assess_new(job, steps_taken());
 }
 
 }  // namespace yk

@@ -15,6 +15,9 @@ class DryRun {
 
   private:
     void set_quota(Queue& queue, const QuotaSpec& quota, bool amounts_too);
+    size_t steps_taken() const;
+    // Even to build the job would take too long, so only its total size is known.
+    bool is_left_unbuilt() const;
 
     Placer& placer_;
     State& state_;
@@ -23,6 +26,7 @@ class DryRun {
     PastUse new_user_;
     App app_;
     std::deque<Ask> tasks_;
+    size_t count_ = 0, steps_ = 0;
     Amount total_;
     std::string unknown_resource_;
     Transaction transaction_;  // the first to go

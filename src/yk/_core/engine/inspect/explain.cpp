@@ -24,6 +24,14 @@ found::GangIncomplete incomplete(const App& app) {
     return {app.name, 0, cells(placeholders_missing(app, asked))};
 }
 
+// Many rules make each look at a node dearer.
+ptrdiff_t weight_of_a_look(const Members& job) {
+    size_t most = 0;
+    for (const Ask* task : job)
+        most = std::max(most, task->shape->guards.size() + (task->rules() ? task->rules()->tests : 0));
+    return 1 + most / 8;
+}
+
 }  // namespace
 
 Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
@@ -34,12 +42,13 @@ Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
 
 // Scheduling waits for a question, so each part of the answer gets only so many steps, and fewer after a costly part.
 // A step is one or two microseconds.
-void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std::function<void()>& work) {
-    constexpr ptrdiff_t kStepsPerMember = 4, kForAllParts = 35'000, kLeast = 8'000;
-    const ptrdiff_t for_members = kStepsPerMember * static_cast<ptrdiff_t>(members);
-    const ptrdiff_t steps = part == found::LeftOut::kNodes
-                                ? 30'000 + for_members
-                                : std::clamp<ptrdiff_t>(kForAllParts - steps_spent_, kLeast, 20'000);
+void Advisor::within_budget(found::LeftOut::Part part, const Members& job, const std::function<void()>& work) {
+    constexpr ptrdiff_t kInAll = 46'000, kForNodes = 30'000, kUsually = 35'000;
+    const ptrdiff_t for_part = part == found::LeftOut::kNodes
+                                   ? kForNodes + std::ssize(job)
+                                   : std::clamp<ptrdiff_t>(kUsually - steps_spent_, 8'000, 20'000);
+    const ptrdiff_t weight = weight_of_a_look(job);
+    const ptrdiff_t steps = std::clamp<ptrdiff_t>(kInAll - steps_spent_, 0, for_part) / weight;
     Transaction transaction;
     transaction.set(placer_.state.budget, {.steps = steps, .is_strict = true});
     try {
@@ -48,7 +57,7 @@ void Advisor::within_budget(found::LeftOut::Part part, size_t members, const std
         note(found::LeftOut{part});
         if (part == found::LeftOut::kNodes) blocked_ = opens_everything_ = true;
     }
-    steps_spent_ += steps - std::max<ptrdiff_t>(placer_.state.budget.steps, 0);
+    steps_spent_ += weight * (steps - std::max<ptrdiff_t>(placer_.state.budget.steps, 0));
 }
 
 found::Assessment Advisor::explain(Ask& ask) {
@@ -61,17 +70,34 @@ found::Assessment Advisor::explain(Ask& ask) {
     return std::move(found_);
 }
 
+void Advisor::note_unconfirmed(const Ask& task) {
+    if (++releases_noted_ <= kMostReleasesListed) return note(found::Unconfirmed{Task::of(task)});
+    if (releases_noted_ == kMostReleasesListed + 1) note(found::LeftOut{found::LeftOut::kReleases});
+}
+
 // A swap that may not finish leaves the task pending.
 void Advisor::note_swap(Ask& task) {
-    note(found::Unconfirmed{Task::of(*task.partner)});
+    note_unconfirmed(*task.partner);
     if (task.app->paused) note(found::Paused{task.app->name});
     if (!evaluate_without(*task.shape, *presence_of(task).node, std::array{&task, task.partner}))
         note(found::Relax{Task::of(task)});
 }
 
-found::Assessment Advisor::assess_new(const Members& job, Row total) {
-    assess(job, total);
+found::Assessment Advisor::assess_new(const Members& job, size_t steps_spent) {
+    steps_spent_ = static_cast<ptrdiff_t>(steps_spent);
+    assess(job);
     return std::move(found_);
+}
+
+found::Assessment Advisor::assess_quotas_alone(const Ask& first, size_t members, Row total) {
+    found_.gang_size = members;
+    leave_out_nodes(first, total);
+    return std::move(found_);
+}
+
+void Advisor::leave_out_nodes(const Ask& first, Row total) {
+    if (!swaps(first)) check_quotas(first, total);
+    block_all(found::LeftOut{found::LeftOut::kNodes});
 }
 
 void Advisor::explain_pending(Ask& ask) {
@@ -81,27 +107,31 @@ void Advisor::explain_pending(Ask& ask) {
         beyond_preemption_ = true;
         return block_all(found::Paused{app.name});
     }
+    constexpr size_t kMostAsksListed = 200'000;
+    if ((ask.awaits_placeholder() || app.starts_whole()) && app.count_asks() > kMostAsksListed)
+        return block_all(found::LeftOut{found::LeftOut::kNodes});
     Members job{ask.awaits_placeholder() ? note_placeholders(ask) : &ask};
     if (!job[0]) return;
     bool spare = false;
     if (app.starts_whole() && !app.gang_claim) {
-        const std::vector<Members> candidates = lineups(state_.nodes, app);
-        if (candidates.empty()) return block(incomplete(app));
-        job = candidates[0];
-        const auto fits_now = [&](const Members& members) { return !quota_obstacle(members) && find_places(members); };
-        within_budget(found::LeftOut::kNodes, job.size(), [&] {
-            if (candidates.size() > 1 && !is_too_large_to_assess(job.size()) && !fits_now(job) &&
-                fits_now(candidates[1]))
-                job = candidates[1];
-        });
+        if ((job = first_lineup(app)).empty()) return block(incomplete(app));
+        if (app.min_members && app.pending.size() > job.size() && !is_too_large_to_assess(job.size()))
+            within_budget(found::LeftOut::kNodes, job, [&] { choose_lineup(job); });
         // One beyond the minimum needs room as well, once the rest have started.
         spare = !std::ranges::count(job, &ask) && !ask.awaits_placeholder();
         if (spare) job.push_back(&ask);
     }
-    assess(job, total_size(job));
+    assess(job);
     // The rest choose their nodes without regard to it, and so are its rivals.
     opens_everything_ |= spare;
     if (blocked_) found_.rivals = count_rivals(spare ? Members{&ask} : job);
+}
+
+// The first, unless only the other fits.
+void Advisor::choose_lineup(Members& job) {
+    const auto fits_now = [&](const Members& members) { return !quota_obstacle(members) && find_places(members); };
+    const std::vector<Members> candidates = lineups(placer_.state, *job[0]->app);
+    if (candidates.size() > 1 && !fits_now(job) && fits_now(candidates[1])) job = candidates[1];
 }
 
 // Returns the ask whose placement the task is waiting for, if any.
@@ -131,20 +161,16 @@ Ask* Advisor::note_placeholders(Ask& task) {
         }
     }
     for (const Ask& ask : task.app->asks) {
-        if (ask.placeholder && ask.group == task.group && ask.state == AskState::kReleasing)
-            note(found::Unconfirmed{Task::of(ask)});
+        if (ask.placeholder && ask.group == task.group && ask.state == AskState::kReleasing) note_unconfirmed(ask);
     }
     return &task;
 }
 
-// A dry run builds only the first tasks of a job that is too large, so `total` may be more than theirs.
-void Advisor::assess(const Members& job, Row total) {
+void Advisor::assess(const Members& job) {
+    const Amount total = total_size(job);
     found_.gang_size = job.size();
-    if (is_too_large_to_assess(job.size()) || placer_.shapes.neighbours().has_hollow_counters()) {
-        if (!swaps(*job.front())) check_quotas(*job.front(), total);
-        return block_all(found::LeftOut{found::LeftOut::kNodes});
-    }
-    within_budget(found::LeftOut::kNodes, job.size(), [&] {
+    if (is_too_large_to_assess(job.size())) return leave_out_nodes(*job.front(), total);
+    within_budget(found::LeftOut::kNodes, job, [&] {
         Transaction transaction;
         if (!swaps(*job.front())) check_backoff(job);
         suppose_first_in_line(transaction, job);
@@ -153,8 +179,8 @@ void Advisor::assess(const Members& job, Row total) {
     });
     if (!blocked_ || job.front()->awaits_placeholder()) return;
     note_shares(*job.front()->app);
-    within_budget(found::LeftOut::kPreemption, 0, [&] { found_.preemption = foresee_preemption(job); });
-    within_budget(found::LeftOut::kStart, 0, [&] { found_.start = estimate_start(job); });
+    within_budget(found::LeftOut::kPreemption, job, [&] { found_.preemption = foresee_preemption(job); });
+    within_budget(found::LeftOut::kStart, job, [&] { found_.start = estimate_start(job); });
 }
 
 // A reservation is tried even during a back-off.
@@ -165,9 +191,11 @@ void Advisor::check_backoff(const Members& job) {
     // Waiting is no use if the asks ahead of it would start the next back-off before its turn.
     const uint64_t threshold = app.starts_whole() || app.queue->has_line() ? 0 : app.queue->policy.backoff_asks;
     uint64_t failing = 0;
-    for (Ask& ask : app.asks) {
-        failing += threshold && ask.state == AskState::kPending && Ask::before(ask, first) && !ask.requires_node() &&
-                   !obstacle(ask) && !find_places({&ask});
+    spend(threshold ? app.count_asks() / 16 : 0);
+    for (Ask* ask : threshold ? app.pending_in_order() : Members()) {
+        if (!Ask::before(*ask, first)) break;
+        spend(1);
+        failing += !ask->requires_node() && !obstacle(*ask) && !find_places({ask});
     }
     block_all(found::Backoff{app.queue_path, state_.timers.due(app.backoff_timer),
                              threshold && failing >= threshold ? std::optional(failing + 1) : std::nullopt});

@@ -1,4 +1,6 @@
 // What a job that has evicted still waits for: its own victims, and other leaving tasks whose room it counted on.
+#include <ranges>
+
 #include "inspect/advisor.hpp"
 
 namespace yk {
@@ -7,18 +9,22 @@ namespace {
 
 using Awaited = std::set<Ask*, OldestFirst>;
 
-void await_on_nodes(const Claim& claim, Awaited& awaited) {
+void await_on_nodes(const Claim& claim, Awaited& awaited, Budget& budget) {
     Transaction transaction(false);
     for (Ask* victim : awaited) transaction.vacate(*victim);
+    size_t looks = 0;
     for (const Ask* member : claim.members) {
+        if (!is_overdrawn(*member, *member->node)) continue;
         for (Ask& task : member->node->asks) {
+            budget.spend(task.is_leaving() || ++looks % 16 == 0);
             if (task.is_leaving() && is_overdrawn(*member, *member->node) && awaited.insert(&task).second)
                 transaction.vacate(task);
         }
     }
 }
 
-void await_in_quota(const NodeTable& nodes, const Quota& quota, Row total, Awaited& awaited) {
+void await_in_quota(State& state, const Quota& quota, Row total, Awaited& awaited) {
+    const NodeTable& nodes = state.nodes;
     Amount used = quota.used;
     subtract(used, quota.claimed);
     const auto has_room = [&] { return fits_under(total, quota.maximum, used); };
@@ -26,6 +32,7 @@ void await_in_quota(const NodeTable& nodes, const Quota& quota, Row total, Await
     for (const Ask* task : awaited) add(used, task->size(), -leaves_it(*task));
     for (auto node = nodes.all().begin(); node != nodes.all().end() && !has_room(); ++node) {
         if (!(*node)->releasing) continue;
+        state.budget.spend((*node)->releasing);
         for (Ask& task : (*node)->asks) {
             if (!has_room() && leaves_it(task) && awaited.insert(&task).second) subtract(used, task.size());
         }
@@ -33,7 +40,8 @@ void await_in_quota(const NodeTable& nodes, const Quota& quota, Row total, Await
 }
 
 // False if its rules will not hold even once all those are gone.
-bool await_neighbours(const Neighbours& neighbours, const Claim& claim, Awaited& awaited) {
+bool await_neighbours(const Neighbours& neighbours, const Claim& claim, Awaited& awaited, Budget& budget) {
+    budget.spend(claim.members.size() + awaited.size());
     Placements placements;
     std::unordered_set<const DomainCounts*> heeded;
     for (Ask* member : claim.members) {
@@ -44,6 +52,7 @@ bool await_neighbours(const Neighbours& neighbours, const Claim& claim, Awaited&
     for (Ask* task : awaited) transaction.uncount(*task);
     if (fit_in_turn(placements, kNeighbours)) return true;
     Members counted = neighbours.leaving();
+    budget.spend(claim.members.size() + counted.size());
     std::erase_if(counted, [&](const Ask* task) { return !task->is_leaving() || !is_counted_by_any(*task, heeded); });
     for (Ask* task : counted) transaction.uncount(*task);
     if (!fit_in_turn(placements, kNeighbours)) return false;
@@ -54,13 +63,20 @@ bool await_neighbours(const Neighbours& neighbours, const Claim& claim, Awaited&
 }  // namespace
 
 void Advisor::note_awaited(const Claim& claim) {
-    Awaited awaited = claim.victims;
-    await_on_nodes(claim, awaited);
-    for (const Quota* quota : bounded_quotas(claim.app()))
-        await_in_quota(state_.nodes, *quota, total_size(claim.members), awaited);
-    const bool will_suit =
-        !any_minds_neighbours(claim.members) || await_neighbours(placer_.shapes.neighbours(), claim, awaited);
-    for (const Ask* task : awaited) note(found::Unconfirmed{Task::of(*task)});
+    Budget& budget = placer_.state.budget;
+    Awaited awaited;
+    for (Ask* victim : claim.victims | std::views::take(kMostReleasesListed + 1)) awaited.insert(awaited.end(), victim);
+    bool will_suit = true;
+    within_budget(found::LeftOut::kReleases, {claim.members[0]}, [&] {
+        if (claim.victims.size() > kMostReleasesListed) return;
+        budget.spend(claim.members.size() / 2 + awaited.size() / 2);
+        await_on_nodes(claim, awaited, budget);
+        for (const Quota* quota : bounded_quotas(claim.app()))
+            await_in_quota(placer_.state, *quota, total_size(claim.members), awaited);
+        will_suit = !any_minds_neighbours(claim.members) ||
+                    await_neighbours(placer_.shapes.neighbours(), claim, awaited, budget);
+    });
+    for (const Ask* task : awaited) note_unconfirmed(*task);
     if (!will_suit) note(found::Relax{Task::of(**std::ranges::find_if(claim.members, &Ask::minds_neighbours))});
     blocked_ = opens_everything_ = true;
 }

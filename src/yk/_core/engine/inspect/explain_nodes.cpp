@@ -8,30 +8,43 @@ namespace {
 constexpr size_t kReservationsListed = 20;
 
 // Could the job and the holder want the same node, or room in the same quota below the root?
-bool may_compete(const NodeTable& nodes, const Members& job, const Hold& hold) {
+bool may_compete(State& state, const std::vector<Members>& groups, const Hold& hold) {
     for (const auto& [quota, _] : hold.quota_spare) {
-        if ((quota->queue->parent || !quota->is_queue()) && is_charged_to(*job.front()->app, *quota)) return true;
+        if ((quota->queue->parent || !quota->is_queue()) && is_charged_to(*groups[0][0]->app, *quota)) return true;
     }
-    const Packing ours(nodes, job), theirs(nodes, hold.members);
+    const auto theirs = std::span(hold.members).first(hold.shapes == 1 ? 1 : hold.members.size());
     bool has_open_node = false;
-    for (const Node* node : nodes.all()) {
-        const auto could_use = [&](const Members& group) { return is_selected(*group[0]->shape, *node); };
-        if (std::ranges::none_of(ours.groups(), could_use)) continue;
-        if (std::ranges::any_of(theirs.groups(), could_use)) return true;
+    size_t looks = 0;
+    for (const Node* node : state.nodes.all()) {
+        const auto could_use = [&](const Ask* member) {
+            state.budget.spend(++looks % 64 == 0);
+            return is_selected(*member->shape, *node);
+        };
+        if (std::ranges::none_of(groups, could_use, [](const Members& group) { return group[0]; })) continue;
+        if (std::ranges::any_of(theirs, could_use)) return true;
         has_open_node |= node->reservations.empty();
     }
     return !has_open_node;  // a new node might suit both
 }
 
-// A guarantee frees a member from the hold only if it has room for the other members too.
-bool is_bound(const Members& job, const Hold& hold, Time now) {
+// A guarantee frees a member from a hold only if it has room for the other members too.
+std::vector<Hold*> those_that_bind(State& state, const Members& job, std::vector<Hold*> holds) {
+    const Amount total = total_size(job);
     Transaction transaction;
     for (Ask* member : job) transaction.charge(*member, kCharge);
-    return std::ranges::any_of(job, [&](Ask* member) {
-        Transaction without_it;
-        without_it.charge(*member, kRefund);
-        return !member->requires_node() && after(now, member->estimate) > hold.start && binds(hold, *member);
+    size_t looks = 0;
+    std::erase_if(holds, [&](const Hold* hold) {
+        const auto is_bound = [&](Ask* member) {
+            state.budget.spend(++looks % 8 == 0);
+            if (member->requires_node() || after(state.now, member->estimate) <= hold->start) return false;
+            Transaction without_it;
+            without_it.charge(*member, kRefund);
+            return binds(*hold, *member);
+        };
+        return !is_in_force(*hold, state.now) || !share_a_resource(total, hold->total) ||
+               std::ranges::none_of(job, is_bound);
     });
+    return holds;
 }
 
 std::string_view refusing_filter(const Ask& ask, const Node& node) {
@@ -81,7 +94,7 @@ void count_lack(found::NoNode& count, const Shape& shape, Node& node, Fit fit) {
 std::optional<Placements> Advisor::find_places(const Members& job) {
     if (job.size() > 1) {
         // A search counts a step for each member. Among neighbours that takes twice as long.
-        placer_.state.budget.spend(any_minds_neighbours(job) ? job.size() : 0);
+        spend(any_minds_neighbours(job) ? job.size() : 0);
         return fit_together(placer_, job);
     }
     Ask& ask = *job.front();
@@ -160,12 +173,10 @@ std::optional<Placements> Advisor::check_holds(Transaction& transaction, const M
     if (heeded.empty()) return places;
     holds.heed_only(transaction, {});
     const bool lacks_room = !(places = find_places(job));
-    for (Hold* hold : heeded) {
-        if (hold == reported || !is_in_force(*hold, state_.now) || !is_bound(job, *hold, state_.now) ||
-            !share_a_resource(total_size(job), total_size(hold->members)))
-            continue;
-        placer_.state.budget.spend(1 + hold->members.size() / 16);
-        if (lacks_room && !may_compete(state_.nodes, job, *hold)) continue;
+    const std::vector<Members> groups = group_by_shape(job);
+    for (Hold* hold : those_that_bind(placer_.state, job, heeded)) {
+        spend(1 + holds.all().size() / 256);
+        if (hold == reported || (lacks_room && !may_compete(placer_.state, groups, *hold))) continue;
         const size_t savepoint = transaction.savepoint();
         std::vector<Hold*> with_it = holds.all();
         with_it.push_back(hold);
@@ -188,7 +199,7 @@ void Advisor::count_refusals(const Ask& ask, size_t left_over) {
     const Shape& shape = *ask.shape;
     found::NoNode count{left_over, shape.required_node, bool(state_.nodes.find(shape.required_node)),
                         found::Cells(state_.width())};
-    placer_.state.budget.spend(state_.nodes.all().size() / (shape.minds_neighbours || shape.needs_devices ? 8 : 32));
+    spend(state_.nodes.all().size() / (shape.minds_neighbours || shape.needs_devices ? 8 : 32));
     for (Node* node : fetched_ahead(state_.nodes.all(), shape.minds_neighbours)) {
         ++count.total;
         if (!evaluate(shape, *node, kNeighbours)) {

@@ -32,15 +32,20 @@ bool Advisor::check_domains(Transaction& transaction, const Members& job) {
         return false;
     }
     const Packing packing(state_.nodes, job);
+    spend(packing.steps());
     const auto is_stranger_to = [&](const Domain& domain) {
-        return std::ranges::find_if(
-            job, [&](const Ask* member) { return !could_be_in(state_.nodes, *member->shape, domain); });
+        return [&](const Ask* member) { return !could_be_in(state_.nodes, *member->shape, domain); };
+    };
+    const auto suits_all = [&](const Domain& domain) {
+        spend(1 + packing.groups().size() / 8 + job.size() / 512);
+        return std::ranges::none_of(packing.groups(), is_stranger_to(domain),
+                                    [](const Members& group) { return group[0]; });
     };
     std::tuple<size_t, bool> least;  // members left over, and whether it is too small even when empty
     bool has_domains = false;
     for (const Domain* domain : state_.nodes.domains().tier(depth)) {
         has_domains |= domain->is_real();
-        if (home ? domain != home : !domain->is_real() || is_stranger_to(*domain) != job.end()) continue;
+        if (home ? domain != home : !domain->is_real() || !suits_all(*domain)) continue;
         Transaction trial;
         const std::tuple cost{pack(placer_, trial, packing, domain->nodes).size(),
                               !packing.might_fit(domain->nodes, kUsable)};
@@ -55,8 +60,8 @@ bool Advisor::check_domains(Transaction& transaction, const Members& job) {
                           home != nullptr,
                           domain_ ? found::Text(domain_->path()) : std::nullopt,
                           domain_ ? job.size() - std::get<0>(least) : 0});
-    if (home && is_stranger_to(*home) != job.end()) {
-        const Ask& stranger = **is_stranger_to(*home);
+    if (home && !suits_all(*home)) {
+        const Ask& stranger = **std::ranges::find_if(job, is_stranger_to(*home));
         count_refusals(stranger, job.size());
         block_all(found::Resubmit{Task::of(stranger)});
         return false;

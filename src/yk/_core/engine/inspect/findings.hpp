@@ -115,7 +115,7 @@ struct NoDomain {
     size_t room;  // for members of the job
 };
 struct LeftOut {
-    enum Part { kNodes, kPreemption, kStart };
+    enum Part { kNodes, kPreemption, kStart, kReleases };
     auto fields() const { return std::tie(part); }
     Part part;  // of the answer, which would have taken more work than a question may
 };

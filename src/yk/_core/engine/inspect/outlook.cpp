@@ -23,6 +23,10 @@ Endings first_endings(const State& state, bool& is_partial) {
     return Endings(all);
 }
 
+void require_assessable(size_t tasks) {
+    if (is_too_large_to_assess(tasks)) throw Budget::Exceeded();
+}
+
 }  // namespace
 
 found::Preemption Advisor::foresee_preemption(const Members& job) {
@@ -69,6 +73,7 @@ std::optional<Time> Advisor::estimate_start(const Members& job) {
     const Endings& endings = placer_.holds.endings() ? *placer_.holds.endings() : first;
     if (!endings.size() || endings.begin()->time == kNever) return std::nullopt;
 
+    for (const Hold* hold : in_the_way_) require_assessable(hold->members.size());
     const std::vector<Members> ahead = jobs_ahead(job);
     Amount floor = least_size(job);
     for (const Members& members : ahead) lower_to(floor, least_size(members));
@@ -92,11 +97,8 @@ std::optional<Time> Advisor::estimate_start(const Members& job) {
         earliest = std::max(earliest, hold->start);
     }
     for (const Members& members : ahead) {
-        if (!could_ever_fit(state_.nodes, members)) {
-            placer_.state.budget.spend(state_.nodes.all().size() / 32);
-        } else if (!starts(members) || forecast.time() == kNever) {
+        if (could_ever_fit(placer_.state, members) && (!starts(members) || forecast.time() == kNever))
             return std::nullopt;
-        }
     }
     if (!starts(job) || forecast.time() == kNever) return std::nullopt;
     // If nothing has to end, it waits for something that estimates say nothing about, such as a reservation.
@@ -111,42 +113,54 @@ std::vector<Members> Advisor::jobs_ahead(const Members& job) const {
     for (App& app : own.queue->apps) {
         if (app.pending.size() && (&app == &own || App::before(app, own, kLinePass))) apps.push_back(&app);
     }
+    spend(apps.size() / 2);
     std::ranges::sort(apps, [](const App* a, const App* b) { return App::before(*a, *b, kLinePass); });
     std::vector<Members> ahead;
     for (App* app : apps) {
-        placer_.state.budget.spend(app->pending.size() / 16);
+        if (app->starts_whole() && app == &own) continue;
+        spend(app->count_asks() / 16);
         if (!app->starts_whole()) {
             for (Ask* ask : app->pending_in_order()) {
-                if (app != &own || Ask::before(*ask, *job.front())) ahead.push_back({ask});
+                if (app == &own && !Ask::before(*ask, *job.front())) break;
+                spend(ahead.size() % 4 == 0);
+                ahead.push_back({ask});
             }
-        } else if (std::vector<Members> gangs = app == &own ? std::vector<Members>() : lineups(state_.nodes, *app);
-                   !gangs.empty()) {
-            ahead.push_back(std::move(gangs[0]));
+        } else if (Members gang = first_lineup(*app); !gang.empty()) {
+            require_assessable(gang.size());
+            ahead.push_back(std::move(gang));
         }
     }
     return ahead;
 }
 
-// Waiting asks that the suggested changes might let in first.
+// Waiting asks that the suggested changes might let in first. Where there is no time to look at each, all count.
 int64_t Advisor::count_rivals(const Members& job) const {
     const Ask& first = *job.front();
-    const std::set<const Ask*> members(job.begin(), job.end());
+    Members members = opens_everything_ ? Members() : job;
+    std::ranges::sort(members);
     const auto is_rival = [&](const Ask& ask) {
-        if (ask.state != AskState::kPending || members.contains(&ask)) return false;
+        if (ask.state != AskState::kPending || std::ranges::binary_search(members, &ask)) return false;
         const bool same_queue = ask.app->queue == first.app->queue, in_line = same_queue && ask.app->queue->has_line();
         const Pass pass = in_line ? kLinePass : kOrdinaryPass;
         const bool behind =
             same_queue && (ask.app == first.app ? Ask::before(first, ask) : App::before(*first.app, *ask.app, pass));
         const bool fellow = first.app->starts_whole() && ask.app == first.app;
-        if (behind && !in_line && !fellow && !ask.reservation && !opens_everything_) return false;
+        if (behind && !in_line && !fellow && !ask.reservation) return false;
         // One that has stood aside may come back into the line, and get the hold.
-        return opens_everything_ || (in_line && !behind) || could_profit(ask);
+        return (in_line && !behind) || could_profit(ask);
     };
+    size_t looks_left = opens_everything_ ? 0 : 200'000;
     int64_t rivals = 0;
     for (uint32_t slot = 0; slot < state_.apps.slots(); ++slot) {
-        if (const App& app = state_.apps[slot]; app.pending.size()) {
-            for (const Ask& ask : app.asks) rivals += is_rival(ask);
+        const App& app = state_.apps[slot];
+        if (app.pending.size() == 0) continue;
+        const size_t looks = app.count_asks() + app.pending.size() * (grown_.size() / 4);
+        if (looks > looks_left) {
+            rivals += app.pending.size() - (&app == first.app ? job.size() : 0);
+            continue;
         }
+        looks_left -= looks;
+        for (const Ask& ask : app.asks) rivals += is_rival(ask);
     }
     return rivals;
 }

@@ -7,6 +7,7 @@ namespace {
 
 // Nodes looked at in search of room for a gang, before new nodes are suggested instead.
 constexpr size_t kGrowthWork = 200'000;
+constexpr size_t kStepsForAChange = 4;  // most of them to hand it to Python
 
 // The least that must be done to an existing node, as it is worked out.
 struct Remedy {
@@ -86,6 +87,7 @@ void Advisor::suggest_node(const Ask& ask, Row cluster_lack) {
     const Shape& shape = *ask.shape;
     Node* best = nullptr;
     std::tuple<double, bool, double> least;
+    spend(state_.nodes.all().size() / (shape.minds_neighbours || shape.needs_devices ? 8 : 16));
     for (Node* node : state_.nodes.all()) {
         const bool own = !swaps(ask) && (ask.requires_node() || (ask.reservation && ask.reservation->node == node));
         if (!evaluate(shape, *node, own ? kNeighbours : kNeighbours | kReservation)) continue;
@@ -148,7 +150,8 @@ bool Advisor::suggest_confirming(Node& node, Row lack, const Shape* alone) {
     if (alone ? alone->needs_devices && !has_room_once_confirmed(*alone, node)
               : !leave_whole_devices(leaving, node, lack, state_.resources))
         return false;
-    for (const Ask* ask : leaving) block_all(found::Unconfirmed{Task::of(*ask)});
+    for (const Ask* ask : leaving) note_unconfirmed(*ask);
+    opens_everything_ = true;
     return true;
 }
 
@@ -158,6 +161,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
     NodeTable& table = placer_.state.nodes;
     const NodeList& nodes = domain_ ? domain_->nodes : table.all();
     const Packing whole(table, job);
+    spend(whole.steps());
     Transaction transaction;
     Members left = pack(placer_, transaction, whole, nodes);
     // Confined to a domain, or by name, a mix may pack in an order that the search by topology does not try.
@@ -198,12 +202,12 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
         transaction.set(table.total_capacity, capacity);
         const Packing packing(table, members);
         transaction.roll_back(0);
-        placer_.state.budget.spend(nodes.size() / 32);
+        spend(packing.steps() + nodes.size() / 32);
         for (Node* node : grown) grow(transaction, state_.resources, *node, remedies[node->slot].growth);
         bool may_undrain = false;
         size_t tries = 0;
         const auto take = [&](Ask& member, Node& node) {
-            placer_.state.budget.spend(++tries % 16 == 0);
+            spend(++tries % 16 == 0);
             bool& undrained = remedies[node.slot].undrained;
             if (!evaluate(*member.shape, node, kReservation | kFree | (may_undrain || undrained ? kSelection : kDrain)))
                 return false;
@@ -232,7 +236,7 @@ void Advisor::suggest_nodes(const Members& job, Row cluster_lack) {
             const Row size = member->size();
             const bool may_grow =
                 member->requires_node() || (!whole.is_uniform() && (work += nodes.size() + job.size()) < kGrowthWork);
-            placer_.state.budget.spend(may_grow && !member->requires_node() ? nodes.size() / 16 : 0);
+            spend(may_grow && !member->requires_node() ? nodes.size() / 16 : 0);
             Node* best = nullptr;
             std::pair<double, double> least;  // among equals, the node that has grown least
             for (Node* node : fetched_ahead(may_grow ? std::span(nodes) : std::span<Node* const>())) {
@@ -293,12 +297,14 @@ void Advisor::suggest_new_nodes(const Members& members, Amount cluster_lack) {
 
 void Advisor::suggest_growth(const Node& node, Row lack) {
     const Amount growth = in_whole_devices(state_.resources, lack);
+    spend(kStepsForAChange);
     Amount& capacity = grown_.emplace_back(&node, Row(node.capacity)).second;
     add(capacity, growth);
     if (!is_zero(growth)) note(found::Resize{node.name, cells(capacity), cells(growth)});
 }
 
 void Advisor::suggest_new_node(const Ask& ask, Row size, size_t count) {
+    spend(kStepsForAChange);
     const Amount capacity = in_whole_devices(state_.resources, size);
     found::AddNodes nodes{count, cells(capacity), ask.shape->required_node};
     for (size_t i = 0; ask.selector() && i < ask.selector()->terms; ++i) {

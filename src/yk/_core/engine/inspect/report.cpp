@@ -67,6 +67,8 @@ std::vector<const App*> live_applications(const State& state) {
     return apps;
 }
 
+}  // namespace
+
 const App* latest_application(const State& state, std::string_view name) {
     const App* app = state.apps.find(name);
     for (const App* old = state.apps.finished.back(); old && !app; old = old->in_queue.previous) {
@@ -74,8 +76,6 @@ const App* latest_application(const State& state, std::string_view name) {
     }
     return app;
 }
-
-}  // namespace
 
 std::vector<const App*> all_applications(const State& state) {
     std::vector<const App*> apps = live_applications(state);

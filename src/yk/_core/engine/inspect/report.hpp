@@ -8,6 +8,7 @@ namespace yk {
 struct Placer;
 
 std::vector<const App*> all_applications(const State& state);  // by queue, and then the finished ones
+const App* latest_application(const State& state, std::string_view name);
 Table describe(const State& state, const std::vector<const Node*>& nodes);
 Table describe(const State& state, const std::vector<const App*>& apps);
 

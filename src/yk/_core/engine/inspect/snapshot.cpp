@@ -31,12 +31,17 @@ void append(Texts& to, const Texts& from, const Run& run) {
 
 }  // namespace
 
-void Snapshot::read(Placer& placer, size_t part, const std::vector<const Ask*>& asks) {
+void Snapshot::read(Placer& placer, size_t part, const std::vector<const Ask*>& all) {
+    std::vector<const Ask*> asks = all;
+    if (!only_app_.empty())
+        std::erase_if(asks, [&](const Ask* ask) { return text_of(ask->app, &App::name) != only_app_; });
     Part& own = replace(asks_, part) = {report_asks(placer.state, asks), slots_of(asks), {}, {}};
     for (const Ask* ask : asks) own.arrivals.push_back(ask->arrival);
 }
 
-void Snapshot::read(Placer& placer, size_t part, const std::vector<const App*>& apps) {
+void Snapshot::read(Placer& placer, size_t part, const std::vector<const App*>& all) {
+    std::vector<const App*> apps = all;
+    if (!only_app_.empty()) std::erase_if(apps, [&](const App* app) { return app->name != only_app_; });
     const State& state = placer.state;
     Part& own = replace(apps_, part) = {describe(state, apps), slots_of(apps), {}, {}, state.now};
     for (const App* app : apps) {
@@ -49,7 +54,7 @@ void Snapshot::read(Placer& placer, size_t part, const std::vector<const App*>& 
 }
 
 void Snapshot::read(Placer& placer, size_t part, const std::vector<const Node*>& nodes) {
-    replace(nodes_, part) = {describe(placer.state, nodes), slots_of(nodes), {}, {}};
+    if (only_app_.empty()) replace(nodes_, part) = {describe(placer.state, nodes), slots_of(nodes), {}, {}};
 }
 
 void Snapshot::read_the_rest(Placer& placer) {
@@ -57,11 +62,27 @@ void Snapshot::read_the_rest(Placer& placer) {
     time = state.now;
     resources = state.resources.shared_names();
     arrivals_examined_ = state.arrivals_examined;
-    app_order_ = slots_of(all_applications(state));
-    node_order_ = slots_of(state.nodes.all());
     queues_ = report_queues(state);
     reservations_ = report_reservations(placer);
-    usage_ = report_usage(state);
+    if (only_app_.empty()) {
+        app_order_ = slots_of(all_applications(state));
+        node_order_ = slots_of(state.nodes.all());
+        usage_ = report_usage(state);
+    } else if (const App* app = latest_application(state, only_app_)) {
+        app_order_ = {app->slot};
+    }
+}
+
+// By slot, but those of one application as they arrived.
+std::vector<uint32_t> Snapshot::ask_order() const {
+    std::vector<std::pair<uint64_t, uint32_t>> asks;
+    for (const Part& part : asks_) {
+        for (size_t i = 0; i < part.slots.size(); ++i) asks.emplace_back(part.arrivals[i], part.slots[i]);
+    }
+    if (!only_app_.empty()) std::ranges::sort(asks);
+    std::vector<uint32_t> slots;
+    for (const auto& [_, slot] : asks) slots.push_back(slot);
+    return slots;
 }
 
 void Snapshot::bring_up_to_date() {
@@ -110,12 +131,11 @@ Table Snapshot::join(std::deque<Part> parts, uint32_t slots_in_part, const std::
 
 std::array<Table, 6> Snapshot::take() {
     bring_up_to_date();
-    std::vector<uint32_t> ask_order;
-    for (const Part& part : asks_) ask_order.insert(ask_order.end(), part.slots.begin(), part.slots.end());
+    const std::vector<uint32_t> asks = ask_order();
     return {join(std::move(nodes_), nodes_in_part_, node_order_),
             std::move(queues_),
             join(std::move(apps_), apps_in_part_, app_order_),
-            join(std::move(asks_), asks_in_part_, ask_order),
+            join(std::move(asks_), asks_in_part_, asks),
             std::move(reservations_),
             std::move(usage_)};
 }

@@ -96,8 +96,8 @@ static bool only_waits_its_turn(Placer& placer, App& app) {
     if (!app.places_placeholders_whole() || app.placeholders) return false;
     if (!app.pending_placeholders || app.paused) return true;
     placer.shapes.refresh_guards();
-    const std::vector<Members> gang = lineups(placer.state.nodes, app);
-    return !gang.empty() && could_ever_fit(placer.state.nodes, gang[0]);
+    const std::vector<Members> gang = lineups(placer.state, app);
+    return !gang.empty() && could_ever_fit(placer.state, gang[0]);
 }
 
 // A gang that came together only loses its spare placeholders. One that did not loses everything.

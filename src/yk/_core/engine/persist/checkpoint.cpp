@@ -28,15 +28,21 @@ void save_devices(Writer& out, const Node& node) {
     }
 }
 
+bool is_for_an_ask(TimerKind kind) {
+    return kind == TimerKind::kReservation || kind == TimerKind::kWakeAsk || kind == TimerKind::kStuck;
+}
+
+uint32_t slot_of_owner(const Timers::Entry& timer) {
+    if (timer.kind == TimerKind::kSweep) return 0;
+    if (timer.kind == TimerKind::kReservation) return static_cast<Reservation*>(timer.owner)->ask->slot;
+    return is_for_an_ask(timer.kind) ? static_cast<Ask*>(timer.owner)->slot : static_cast<App*>(timer.owner)->slot;
+}
+
 // Writes all that is not a plain field of one ask, application or node.
 struct Saver {
     void refer_to(const Ask& ask) {
         linked.asks_at.push_back(out.numbers_written());
         out(ask.slot);
-    }
-    void refer_to(const App& app) {
-        linked.apps_at.push_back(out.numbers_written());
-        out(app.slot);
     }
     void refer_to(const Members& members) {
         out(members.size());
@@ -49,12 +55,10 @@ struct Saver {
     }
 
     void save_device_spare(const Hold& hold) {
-        std::map<std::string_view, const std::vector<Device>*> by_name;
-        for (const auto& [node, spare] : hold.device_spare) by_name[node->name] = &spare;
-        out(by_name.size());
-        for (const auto& [name, spare] : by_name) {
-            out(name, spare->size());
-            for (const Device& device : *spare) out(device.column, device.free);
+        out(hold.device_spare.size());
+        for (const auto& [node, spare] : hold.device_spare) {
+            out(node->name, spare.size());
+            for (const Device& device : spare) out(device.column, device.free);
         }
     }
 
@@ -74,21 +78,6 @@ struct Saver {
             refer_to(hold->members);
             out(hold->since);
         }
-        const std::vector<Timers::Entry> timers = state.timers.in_order();
-        out(timers.size());
-        for (const Timers::Entry& timer : timers) {
-            out(timer.kind, timer.due);
-            if (timer.kind == TimerKind::kSweep) {
-                out(0);
-            } else if (timer.kind == TimerKind::kReservation) {
-                refer_to(*static_cast<Reservation*>(timer.owner)->ask);
-            } else if (timer.kind == TimerKind::kWakeAsk || timer.kind == TimerKind::kStuck) {
-                refer_to(*static_cast<Ask*>(timer.owner));
-            } else {
-                refer_to(*static_cast<App*>(timer.owner));
-            }
-        }
-        out(state.arrivals, state.arrivals_examined, state.decisions.sequence);
     }
 
     void save_leads() {
@@ -131,9 +120,9 @@ struct Saver {
         for (const App* app : apps) out(app->tried_at, app->mending_tried_at);
         for (const Hold* hold : holds) {
             out(hold->tried_at, hold->start, hold->fair_position, hold->stands_since, hold->planned_at);
-            std::map<std::string_view, std::vector<int64_t>> node_spare;
-            for (const auto& [node, spare] : hold->node_spare) node_spare[node->name] = cells(spare);
-            out(std::vector(node_spare.begin(), node_spare.end()), hold->quota_spare.size());
+            out(hold->node_spare.size());
+            for (const auto& [node, spare] : hold->node_spare) out(node->name, Row(spare).size(), spare);
+            out(hold->quota_spare.size());
             for (const auto& [_, spare] : hold->quota_spare) out(cells(spare));
             if (!state.resources.device_columns().empty()) save_device_spare(*hold);
         }
@@ -256,6 +245,11 @@ void Checkpoint::read_the_rest(Placer& placer) {
     head_ = saver.take();
     saver.save_links();
     links_ = saver.take();
+    timers_.reserve(placer.state.timers.entries().size());
+    for (const Timers::Entry& timer : placer.state.timers.entries())
+        timers_.push_back({timer.arrival, timer.due, slot_of_owner(timer), timer.kind});
+    saver.out(placer.state.arrivals, placer.state.arrivals_examined, placer.state.decisions.sequence);
+    counters_ = saver.take();
     saver.save_leads();
     saver.save_past_use();
     saver.save_disruption_budgets();
@@ -284,7 +278,6 @@ Streams Checkpoint::take() {
     const auto append = [&](Linked& linked) {
         std::vector<int64_t>& numbers = linked.streams.numbers;
         for (const size_t at : linked.asks_at) numbers[at] = ask_places[numbers[at]];
-        for (const size_t at : linked.apps_at) numbers[at] = app_places[numbers[at]];
         out.append(linked.streams);
     };
     const auto node_at = [&](uint32_t slot) -> const SavedNode& {
@@ -309,6 +302,11 @@ Streams Checkpoint::take() {
         if (ask->partner) out(ask_places[*ask->partner]);
     }
     append(links_);
+    std::ranges::sort(timers_, {}, &SavedTimer::arrival);
+    out(timers_.size());
+    for (const auto& [_, due, owner, kind] : timers_)
+        out(kind, due, kind == TimerKind::kSweep ? 0 : (is_for_an_ask(kind) ? ask_places : app_places)[owner]);
+    append(counters_);
     std::unordered_map<std::string_view, size_t> written;  // equal rules are written once
     for (const SavedAsk* ask : asks) {
         const auto [entry, is_new] =

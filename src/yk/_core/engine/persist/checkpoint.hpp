@@ -15,10 +15,10 @@ class Checkpoint final : public RollingCopy {
   public:
     using RollingCopy::RollingCopy;
 
-    // Fields among which are the slots of asks and applications.
+    // Fields among which are the slots of asks.
     struct Linked {
         Streams streams;
-        std::vector<size_t> asks_at, apps_at;
+        std::vector<size_t> asks_at;
     };
 
     Streams take();  // call once, after `finish`; it needs no lock
@@ -31,6 +31,12 @@ class Checkpoint final : public RollingCopy {
         Streams fields;
         std::string labels;
         std::shared_ptr<const std::string> rules;
+    };
+    struct SavedTimer {
+        uint64_t arrival;
+        Time due;
+        uint32_t owner;  // the slot of an ask or application
+        TimerKind kind;
     };
     struct SavedNode {
         Streams fields, usage;
@@ -46,7 +52,8 @@ class Checkpoint final : public RollingCopy {
     std::deque<std::array<Streams, kAppsInPart>> apps_;
     std::deque<std::array<SavedNode, kNodesInPart>> nodes_;
     std::vector<uint32_t> app_order_, node_order_;
-    Linked head_, links_, tail_;
+    Linked head_, links_, counters_, tail_;
+    std::vector<SavedTimer> timers_;
     Writer scratch_;
 };
 // The engine must be new. If this throws, it must be thrown away.

@@ -8,6 +8,7 @@ namespace yk {
 
 bool Forecast::start(const Members& job) {
     const Packing packing(state_.nodes, job);
+    if (budget_) budget_->spend(packing.steps() + job.size() / 4);
     const Amount total = total_size(job);
     level_ = packing.level_to_choose();
     const size_t domains = level_ ? state_.nodes.domains().tier(level_).size() : 1;
@@ -222,14 +223,14 @@ bool Forecast::pack_in(const Packing& packing, size_t domain, bool is_last_chanc
     const NodeList& nodes = level_ ? state_.nodes.domains().tier(level_)[domain]->nodes : state_.nodes.all();
     const auto pack_on = [&](const NodeList& some) { return pack(packing, some); };
     // A single task mostly fits where the last one ended.
-    if (packing.groups().size() == 1 && packing.groups()[0].size() == 1 && last_freed_ &&
-        domain_of(*last_freed_) == domain &&
+    if (packing.is_lone() && last_freed_ && domain_of(*last_freed_) == domain &&
         evaluate(*packing.groups()[0][0]->shape, *last_freed_, kNow & ~kReservation))
         return pack_on({last_freed_});
     const NodeList& listed = level_ ? nodes : candidates();
     spend(listed.size() / 8);
-    return pack_on(latest_freed_first(packing, listed)) || (is_last_chance && pack_on(nodes)) ||
-           packing.try_each_domain(nodes, kFree, pack_on);
+    if (pack_on(latest_freed_first(packing, listed)) || (is_last_chance && pack_on(nodes))) return true;
+    if (budget_) budget_->spend(packing.steps_to_sort_into_domains(nodes));
+    return packing.try_each_domain(nodes, kFree, pack_on);
 }
 
 bool Forecast::pack(const Packing& packing, const NodeList& nodes) {

@@ -39,7 +39,7 @@ bool would_search_too_long(const State& state, const Members& members) {
 
 auto supposing(Placer& placer, Transaction& transaction) {
     return [&, tries = size_t{0}](Ask& member, Node& node) mutable {
-        placer.state.budget.spend(++tries % 32 == 0);
+        placer.state.budget.spend(++tries % (member.minds_neighbours() ? 8 : 32) == 0);
         if (!may_place(placer, member, node)) return false;
         placer.suppose_placed(transaction, member, node);
         return true;
@@ -53,10 +53,12 @@ NodeList nodes_to_pack(Placer& placer, const Packing& packing, const NodeList& n
     std::erase_if(roomy, [&](const Node* node) {
         return !packing.is_worth_offering(*node, placer.state.resources) || !node->reservations.empty();
     });
+    placer.state.budget.spend_if_strict(roomy.size() / 8);
     return roomy;
 }
 
 std::optional<Placements> pack_anywhere(Placer& placer, const Packing& packing) {
+    placer.state.budget.spend(packing.steps() + packing.steps_to_sort_into_domains(placer.state.nodes.all()));
     Transaction transaction = placer.begin();
     const auto fit_on = [&](const NodeList& nodes) {
         if (packing.place_all(nodes_to_pack(placer, packing, nodes), supposing(placer, transaction))) return true;
@@ -67,9 +69,11 @@ std::optional<Placements> pack_anywhere(Placer& placer, const Packing& packing) 
 }
 
 // A quick yes for most lone asks: some node takes it as the neighbours are, or one of the first does without its own.
-bool has_host_among_neighbours(const NodeTable& nodes, const Shape& shape) {
+bool has_host_among_neighbours(State& state, const Shape& shape) {
     int tries_left = 16;
-    return std::ranges::any_of(nodes.all(), [&](const Node* node) {
+    size_t looks = 0;
+    return std::ranges::any_of(state.nodes.all(), [&](const Node* node) {
+        state.budget.spend_if_strict(++looks % 16 == 0);
         const Fit fit = evaluate(shape, *node, kOnceEmpty | kNeighbours);
         if (fit.refusal != Fit::kRuledOut || tries_left-- <= 0) return bool(fit);
         Members rivals = kept_apart_from(shape, *node);
@@ -93,23 +97,31 @@ Amount placeholders_missing(const App& app, const Members& joining) {
     return shortfall(app.placeholder_ask, total);
 }
 
-std::vector<Members> lineups(const NodeTable& nodes, App& app) {
-    if (!app.min_members) {
-        Members placeholders = app.pending_in_order();
-        std::erase_if(placeholders, [](const Ask* ask) { return !ask->placeholder; });
-        const bool must_be_complete = app.state == AppState::kAccepted || app.is_losing_placeholders();
-        if (must_be_complete && !is_zero(placeholders_missing(app, placeholders))) return {};
-        return {placeholders};
+Members first_lineup(const App& app) {
+    if (app.min_members && std::cmp_less(app.pending.size(), app.missing())) return {};
+    Members lineup = app.pending_in_order();
+    if (app.min_members) {
+        lineup.resize(app.missing());
+        return lineup;
     }
-    const auto needed = static_cast<size_t>(app.missing());
-    if (app.pending.size() < needed) return {};
-    Members pending = app.pending_in_order();
-    std::vector<Members> lineups{Members(pending.begin(), pending.begin() + needed)};
-    if (pending.size() == needed) return lineups;
+    std::erase_if(lineup, [](const Ask* ask) { return !ask->placeholder; });
+    const bool must_be_complete = app.state == AppState::kAccepted || app.is_losing_placeholders();
+    return must_be_complete && !is_zero(placeholders_missing(app, lineup)) ? Members() : lineup;
+}
 
+std::vector<Members> lineups(State& state, const App& app) {
+    state.budget.spend(app.count_asks() / 16);
+    std::vector<Members> lineups(1);
+    const size_t needed = (lineups[0] = first_lineup(app)).size();
+    if (needed == 0) return {};
+    if (!app.min_members || app.pending.size() == needed) return lineups;
+
+    const NodeTable& nodes = state.nodes;
+    state.budget.spend(app.pending.size() / 8);
+    Members pending = app.pending_in_order();
     sort_by_key(pending, [&](const Ask* ask) { return dominant_share(ask->size(), nodes.total_capacity); });
     const Shape* shape = nullptr;
-    HostFinder hosts(nodes);
+    HostFinder hosts(nodes, state.budget);
     bool placeable = false;
     Members smallest, hopeless;
     for (Ask* ask : pending) {
@@ -157,24 +169,26 @@ Node* find_node_for_member(Placer& placer, Ask& member, const NodeList* among) {
     return takes_it(node) ? node : nullptr;
 }
 
-Ask& first_placeable(const NodeTable& nodes, App& app) {
+Ask& first_placeable(State& state, App& app) {
     Ask& first = *app.pending.first();
-    if (app.pending.size() == 1 || (!first.requires_node() && could_ever_fit(nodes, {&first}))) return first;
+    if (app.pending.size() == 1 || (!first.requires_node() && could_ever_fit(state, {&first}))) return first;
     std::set<const Shape*> hopeless{first.shape};
-    HostFinder hosts(nodes);
+    HostFinder hosts(state.nodes, state.budget);
     for (Ask* ask : app.pending_in_order()) {
         if (!ask->awaits_placeholder() && !ask->requires_node() && hopeless.insert(ask->shape).second &&
-            hosts.has_host(*ask->shape) && could_ever_fit(nodes, {ask}))
+            hosts.has_host(*ask->shape) && could_ever_fit(state, {ask}))
             return *ask;
     }
     return first;
 }
 
-bool could_ever_fit(const NodeTable& nodes, const Members& job) {
+bool could_ever_fit(State& state, const Members& job) {
+    const NodeTable& nodes = state.nodes;
     Amount total = total_size(job);
     // The rest of a gang that is being mended will not end before it is.
     Transaction survivors(false);
     if (const App& app = *job.front()->app; app.has_lost_a_member()) {
+        state.budget.spend_if_strict(app.count_asks() / 4);
         for (Ask& task : app.asks) {
             if (task.state != AskState::kRunning) continue;
             survivors.place({&task, task.node, task.devices}, &Node::usable);
@@ -185,20 +199,24 @@ bool could_ever_fit(const NodeTable& nodes, const Members& job) {
     for_each_quota(*job.front()->app, [&](const Quota& quota) { possible &= fits(total, quota.maximum); });
     if (!possible || (job.size() == 1 && waits_for_company(*job.front()->shape))) return false;
     if (const Shape& shape = *job.front()->shape; job.size() == 1 && !shape.minds_neighbours)
-        return HostFinder(nodes).has_host(shape);
-    if (job.size() == 1 && has_host_among_neighbours(nodes, *job[0]->shape)) return true;
+        return HostFinder(nodes, state.budget).has_host(shape);
+    if (job.size() == 1 && has_host_among_neighbours(state, *job[0]->shape)) return true;
     const Packing packing(nodes, job);
-    if (!packing.might_fit(nodes.all(), kUsable)) return false;
+    state.budget.spend_if_strict(packing.steps());
+    if (!packing.might_fit(nodes.all(), kUsable)) {
+        state.budget.spend_if_strict(nodes.by_name.size() / 32);
+        return false;
+    }
     if (packing.is_uniform() && !packing.level_to_choose() && !job.front()->shape->needs_devices) return true;
-    if (packing.leaves_none_over(kUsable)) return true;
+    if (packing.leaves_none_over(kUsable, state.budget)) return true;
     // It has been tried among its present neighbours, whose company it may need; now without those in its way.
     if (!any_minds_neighbours(job)) return false;
     Transaction transaction;
     std::set<const DomainCounts*> counters;
     for (const Members& group : packing.groups())
         for_each_counter_over(*group[0]->shape, [&](const DomainCounts& counter) { counters.insert(&counter); });
-    for (const DomainCounts* counter : counters) uncount_rivals(transaction, *counter);
-    return packing.leaves_none_over(kUsable);
+    for (const DomainCounts* counter : counters) uncount_rivals(transaction, *counter, state.budget);
+    return packing.leaves_none_over(kUsable, state.budget);
 }
 
 uint64_t gains_for(const WakeLog& wakes, const Members& job) {

@@ -10,7 +10,8 @@ Amount placeholders_missing(const App& app, const Members& joining);
 
 // The sets of pending asks that would bring the gang to its minimum: the first ones and, if different, the smallest
 // of those that some node could take. Placeholders that are placed whole are one, once all are there.
-std::vector<Members> lineups(const NodeTable& nodes, App& app);
+std::vector<Members> lineups(State& state, const App& app);
+Members first_lineup(const App& app);  // empty if there is none
 
 inline bool may_place(const Placer& placer, const Ask& ask, const Node& node) {
     return evaluate(*ask.shape, node, kNow) && !placer.holds.against(ask, &node);
@@ -25,10 +26,10 @@ Members pack(Placer& placer, Transaction& transaction, const Packing& packing, c
 Node* find_node_for_member(Placer& placer, Ask& member, const NodeList* among = nullptr);
 
 // The first pending ask that requires no node and that some node could take, else the very first.
-Ask& first_placeable(const NodeTable& nodes, App& app);
+Ask& first_placeable(State& state, App& app);
 
 // Were everything that yk has placed to end.
-bool could_ever_fit(const NodeTable& nodes, const Members& job);
+bool could_ever_fit(State& state, const Members& job);
 
 // A number that grows with each change that could let the job in. A placement can help only those with rules.
 uint64_t gains_for(const WakeLog& wakes, const Members& job);

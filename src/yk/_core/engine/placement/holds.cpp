@@ -224,13 +224,14 @@ void Holds::note_new_order() {
 
 std::vector<Hold*> Holds::ahead_of(const Members& job) const {
     const Queue& leaf = *job.front()->app->queue;
+    const Amount total = total_size(job);
     std::vector<Hold*> ahead = holds_;
     std::erase_if(ahead, [&](const Hold* hold) {
         const App& app = *hold->app;
         if (app.queue == &leaf) return true;
         if (!leaf.is_native || app.has_lost_a_member()) return false;
         if (leaf.is_out_of_budget() != app.queue->is_out_of_budget()) return !leaf.is_out_of_budget();
-        return outranks(leaf, *app.queue) && (!app.lead.is_overdue || fits(hold->total, total_size(job)) ||
+        return outranks(leaf, *app.queue) && (!app.lead.is_overdue || fits(hold->total, total) ||
                                               priority_seen_by_root(job) > priority_seen_by_root(hold->members));
     });
     return ahead;
@@ -238,9 +239,9 @@ std::vector<Hold*> Holds::ahead_of(const Members& job) const {
 
 void Holds::plan() {
     for (Hold* hold : holds_) {
-        if (hold->stands() || hold->planned_at == state_.wakes.gains || hold->too_long_at == state_.wakes.gains)
-            continue;
-        if (make_plan(*hold)) hold->too_long_at = state_.wakes.gains;
+        if (hold->stands() || hold->planned_at == state_.wakes.gains) continue;
+        forget_plan(*hold);
+        if (!gains_outlasted()) make_plan(*hold);
     }
 }
 
@@ -271,7 +272,7 @@ void Holds::renew(Hold& hold) {
     forget_plan(hold);
     if (!earlier) state_.wakes.note_gain();
     if (!do_plans_stand_ || !is_in_force(hold, state_.now)) return;
-    hold.unfinished = make_plan(hold, earlier);
+    make_plan(hold, earlier);
     hold.stands_since = state_.now;
 }
 
@@ -317,20 +318,18 @@ static void adopt(Hold& hold, const Forecast& forecast, bool lacks_quota) {
     }
 }
 
-std::optional<UnfinishedForecast> Holds::make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier) {
-    forget_plan(hold);
-    if (!is_in_force(hold, state_.now)) return std::nullopt;
+void Holds::make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier) {
+    if (!is_in_force(hold, state_.now)) return;
     hold.planned_at = earlier ? earlier->begun_at : state_.wakes.gains;
     const App& app = *hold.app;
-    if (is_behind_a_keeper(*hold.members[0], hold.total)) return std::nullopt;  // or each might wait for the other
+    if (is_behind_a_keeper(*hold.members[0], hold.total)) return;  // or each might wait for the other
     const bool lacks_quota = quota_obstacle(*hold.members[0], hold.total).quota;
     Forecast forecast(state_, *endings_, app, any_minds_neighbours(hold.members));
     if (!app.has_yet_to_choose_a_domain()) forecast.narrow(index_, least_size(hold.members));
     if (gains_outlasted()) forecast.make_in_slices(earlier);
     if (forecast.start(hold.members)) adopt(hold, forecast, lacks_quota);
-    if (forecast.unfinished()) hold.planned_at = 0;
+    if ((hold.unfinished = forecast.unfinished())) hold.planned_at = 0;
     if (!state_.budget.is_strict) state_.budget.spend(state_.nodes.by_name.size() / 16 + forecast.steps());
-    return forecast.unfinished();
 }
 
 Holds::Heeded Holds::binding(const Shortage& gang) const {

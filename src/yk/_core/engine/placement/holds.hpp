@@ -38,8 +38,8 @@ class Holds {
 
     // On a small cluster a plan is made afresh after each gain, when next needed. On a large one that would cost more
     // than all else, and a gain only makes a plan too cautious. So there it stands until enough gains or time have
-    // passed to pay for the next, which only the scheduling loop makes. Placements in between draw on its spare room,
-    // through `book`. A plan that takes more than one slice is left to the loop, too.
+    // passed to pay for the next, and only the scheduling loop makes any. Placements in between draw on its spare
+    // room, through `book`.
     void plan();
     // Before each step. Returns a hold whose plan is due, which must be renewed before any other work.
     Hold* next_to_renew();
@@ -114,8 +114,8 @@ class Holds {
     }
     void note_new_order();
     uint64_t gains_outlasted() const;
-    // Returns how far it has got, if one slice was not enough.
-    std::optional<UnfinishedForecast> make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier = {});
+    // Of a hold without one. On a large cluster it does one slice.
+    void make_plan(Hold& hold, const std::optional<UnfinishedForecast>& earlier = {});
 
     State& state_;
     NodeIndex& index_;

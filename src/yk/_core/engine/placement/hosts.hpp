@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placement/evaluate.hpp"
+#include "state/budget.hpp"
 
 namespace yk {
 
@@ -17,10 +18,11 @@ inline std::optional<NodeList> few_hosts(const NodeTable& nodes, const Shape& sh
 // Says, of one shape after another, whether some node would take it once empty.
 class HostFinder {
   public:
-    explicit HostFinder(const NodeTable& nodes) : nodes_(nodes) {}
+    HostFinder(const NodeTable& nodes, Budget& budget) : nodes_(nodes), budget_(budget) {}
 
     bool has_host(const Shape& shape) {
         const auto is_host = [&](const Node* node) {
+            budget_.spend_if_strict(++looks_ % 32 == 0);
             return evaluate(shape, *node, kOnceEmpty) && (last_host_ = node);
         };
         if (const auto few = few_hosts(nodes_, shape)) return std::ranges::any_of(*few, is_host);
@@ -41,6 +43,8 @@ class HostFinder {
     }
 
     const NodeTable& nodes_;
+    Budget& budget_;
+    size_t looks_ = 0;
     const Node* last_host_ = nullptr;
     std::map<const Selector*, Amount> largest_;  // the most of each resource on any of its nodes
 };

@@ -99,6 +99,7 @@ void Packing::sort_hardest_first() {
     constexpr size_t kFewShapes = 64, kMostLooks = 1 << 15;
     const bool counts_hosts = groups_.size() <= kFewShapes && !is_large_;
     const NodeList hosts_counted = counts_hosts ? sample_of(nodes_.all(), kMostLooks / groups_.size()) : NodeList();
+    steps_ += groups_.size() + hosts_counted.size() * groups_.size() / 32;
     const auto hardness = [&](const Members& group) {
         const Shape& shape = *group[0]->shape;
         const auto is_host = [&](const Node* node) { return bool(evaluate(shape, *node, kOnceEmpty)); };
@@ -107,6 +108,7 @@ void Packing::sort_hardest_first() {
                          : static_cast<ptrdiff_t>(shape.selector ? shape.selector->size : nodes_.by_name.size());
         const bool is_choosy =
             shape.requires_node() || !shape.barred_nodes.empty() || shape.selector || !shape.device_rules.empty();
+        steps_ += 2 * is_choosy;
         return std::tuple(shape.requires_node(), -hosts, is_choosy, dominant_share(shape.size, nodes_.total_capacity));
     };
     sort_by_key(groups_, hardness, std::greater{});
@@ -122,8 +124,13 @@ bool Packing::try_anywhere(Tests room, const Attempt& attempt) const {
     });
 }
 
+static const Rule* rule_of(const Members& group) { return together_rule(*group[0]->shape); }
+
+size_t Packing::steps_to_sort_into_domains(const NodeList& among) const {
+    return minds_neighbours_ && std::ranges::any_of(groups_, rule_of) ? among.size() / 4 : 0;
+}
+
 bool Packing::try_each_domain(const NodeList& among, Tests room, const Attempt& attempt) const {
-    const auto rule_of = [](const Members& group) { return together_rule(*group[0]->shape); };
     const auto leader = std::ranges::find_if(groups_, rule_of);
     if (leader == groups_.end()) return false;
     const Rule& rule = *rule_of(*leader);
@@ -175,10 +182,15 @@ static auto taker(Transaction& transaction, Tests room) {
     };
 }
 
-bool Packing::leaves_none_over(Tests room) const {
+bool Packing::leaves_none_over(Tests room, Budget& budget) const {
+    size_t tries = 0;
     return try_anywhere(room, [&](const NodeList& nodes) {
+        budget.spend_if_strict(members_ / 2 + (is_large_ ? nodes.size() / 16 : 0));
         Transaction transaction(minds_neighbours_);
-        return place_all(nodes, taker(transaction, room));
+        return place_all(nodes, [&, take = taker(transaction, room)](Ask& ask, Node& node) {
+            budget.spend_if_strict(++tries % 32 == 0);
+            return take(ask, node);
+        });
     });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placement/next_fit.hpp"
+#include "state/budget.hpp"
 
 namespace yk {
 
@@ -48,6 +49,8 @@ class Packing {
     // Then the members fit or not, whatever the order of placing them.
     bool is_uniform() const { return groups_.size() == 1 && !minds_neighbours_; }
 
+    size_t steps() const { return steps_; }  // to make it, and to set up one try
+
     bool is_lone() const { return members_ == 1; }
 
     // The members by shape, hardest to place first.
@@ -81,6 +84,7 @@ class Packing {
     // Offers the nodes of each domain that has the `room` for them, kFree or kUsable, until attempt(nodes) accepts.
     using Attempt = std::function<bool(const NodeList&)>;
     bool try_each_domain(const NodeList& among, Tests room, const Attempt& attempt) const;
+    size_t steps_to_sort_into_domains(const NodeList& among) const;  // that this takes, besides the attempts
     // The level of the topology in which the members have yet to choose their one domain, else 0.
     uint32_t level_to_choose() const { return level_to_choose_; }
     // Offers all nodes, or those of each domain of that level, and then as `try_each_domain` does.
@@ -88,7 +92,7 @@ class Packing {
 
     // Those that do not fit in that room, were there no reservations; if they must share a domain, in the best one.
     Members left_over(Tests room) const;
-    bool leaves_none_over(Tests room) const;
+    bool leaves_none_over(Tests room, Budget& budget) const;
 
   private:
     using Waiting = std::span<Ask* const>;
@@ -123,6 +127,7 @@ class Packing {
     std::vector<Members> groups_;
     Amount floor_, total_;
     bool is_large_ = false;
+    size_t steps_ = members_ / 16;
     mutable ptrdiff_t extra_looks_ = 0;
     uint32_t level_to_choose_ = 0;
 };

@@ -55,7 +55,10 @@ class Planner {
             }
             return best_.has_value();
         };
-        if (!plan_on(among)) packing_.try_each_domain(among, kUsable, plan_on);
+        if (!plan_on(among)) {
+            slice_.spend(packing_.steps_to_sort_into_domains(among));
+            packing_.try_each_domain(among, kUsable, plan_on);
+        }
         if (!best_ && packing_.is_uniform()) try_all_at_once(among);
         return std::exchange(best_, std::nullopt);
     }

@@ -18,8 +18,11 @@ class Slice {
     SearchEffort& effort() { return so_far_.effort; }
     UnfinishedEviction::Try& try_with(const NodeList& nodes, const Queue& inside);
 
-    // Counts work that the budget of steps does not.
-    void spend(size_t steps) { start_ += static_cast<ptrdiff_t>(steps); }
+    // Counts light work that the loop's budget of steps does not. A question's does, at half the rate.
+    void spend(size_t steps) {
+        start_ += static_cast<ptrdiff_t>(steps);
+        state_.budget.spend_if_strict((steps + (is_odd_ = !is_odd_)) / 2);
+    }
     // Call only after work that the next slice need not repeat. If true, the caller must throw `Over`.
     bool is_over();
     void note_failure(UnfinishedEviction::Try& failed);  // may throw `Over`
@@ -30,7 +33,7 @@ class Slice {
   private:
     State& state_;
     const bool may_pause_;
-    bool is_first_ = true, has_setback_ = false;
+    bool is_first_ = true, has_setback_ = false, is_odd_ = false;
     UnfinishedEviction so_far_;
     ptrdiff_t start_;  // the budget then
     std::optional<ptrdiff_t> most_steps_;

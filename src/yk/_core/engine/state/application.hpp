@@ -111,6 +111,10 @@ struct App {
     // task: until they get it, what they hold will never be free.
     bool passes_holds() const { return has_lost_a_member() || (is_native && originators && tasks == 1); }
     bool has_yet_to_start() const { return min_members ? missing() > claims : tasks + claims == 0; }
+    // Near enough to tell what a walk of `asks` costs.
+    size_t count_asks() const {
+        return tasks + placeholders + pending.size() + (gang_claim ? gang_claim->members.size() : claims);
+    }
     bool may_start_tasks() const { return !paused && !gang_claim; }
     Members pending_in_order() const {
         Members waiting;

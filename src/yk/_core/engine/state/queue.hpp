@@ -51,7 +51,6 @@ struct Hold {
     Time stands_since = kNever;                    // a standing plan outlasts gains: see placement/holds.hpp
     Time start = kLongAgo;                         // kLongAgo: unknown, so it might be any moment
     std::optional<UnfinishedForecast> unfinished;  // meanwhile it stands, and keeps nothing
-    uint64_t too_long_at = 0;                      // the gain after which a question gave up planning it
     // What will be left over at the start, on the nodes and in the quotas that it needs.
     PointerMap<Node, Amount> node_spare;
     PointerMap<Node, std::vector<Device>> device_spare;

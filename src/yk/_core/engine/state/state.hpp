@@ -2,30 +2,14 @@
 #pragma once
 
 #include "base/checks.hpp"
+#include "state/budget.hpp"
 #include "state/decisions.hpp"
 #include "state/events.hpp"
-#include "state/progress.hpp"
 #include "state/resource_names.hpp"
 #include "state/size_mix.hpp"
 #include "state/wake_log.hpp"
 
 namespace yk {
-
-// What is left of one call of the scheduling loop. Long work spends steps too, so that the call ends sooner.
-struct Budget {
-    struct Exceeded {};
-
-    void spend(size_t work) {
-        if ((steps -= static_cast<ptrdiff_t>(work)) < 0 && is_strict) [[unlikely]]
-            throw Exceeded();
-    }
-
-    ptrdiff_t steps = 0;
-    bool brief = false;      // the call must stop short of any step that might take long
-    bool is_strict = false;  // a question stops at once, and its transactions undo what it has supposed
-    size_t parked = 0;
-    Progress::Point end = Progress::kNowhere;  // of a call that repeats another
-};
 
 struct State {
     explicit State(const Options& given) : options(given), checks(given.strict), events(given.event_capacity, now) {}

@@ -104,6 +104,7 @@ struct Rules {
     std::string node_filters;             // these go into each ask's selector
     std::string device_rules;             // and these into its shape
     std::vector<Preference> preferences;  // the heaviest first
+    size_t tests = 0;                     // roughly how many they make of one node
     bool use_drained = false, about_neighbours = false;
     uint32_t users = 0;
 };

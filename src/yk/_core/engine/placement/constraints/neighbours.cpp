@@ -94,8 +94,10 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
             Rule& rule = rules.list.emplace_back(read_rule(letter, words));
             if (letter == DomainCounts::kSpread) rule.values = &selectors_.acquire_values(rule.counters[0]->across);
             if (rule.nodes) rules.node_filters += rule.nodes->text;
+            rules.tests += rule.nodes ? rule.nodes->tests() : rule.counters.size();
             rules.about_neighbours |= !rule.nodes;
         }
+        rules.tests += rules.preferences.size() + rules.device_rules.size() / 32;
         std::ranges::stable_sort(rules.preferences, std::greater{}, &Preference::weight);
     }
     ++entry->second.users;
@@ -153,7 +155,7 @@ DomainCounts& Neighbours::acquire_counter(DomainCounts::Kind kind, const Filter&
     if (counter.users++ > 0) return counter;
     ++counter.numbers->users;
     if (domains) domains->counters.insert(&counter);
-    if (set.is_hollow || set.members.size() > tasks_to_count_) {
+    if (set.is_hollow || selectors_.has_passed_limit() || set.members.size() > tasks_to_count_) {
         has_hollow_counters_ = counter.is_hollow = true;
         return counter;
     }
@@ -184,6 +186,7 @@ Domains& Neighbours::find_or_add_domains(const Filter& nodes, std::string_view a
     domains.nodes = &selector;
     domains.across = across;
     domains.numbers = &numbers_for(across);
+    if (!selectors_.may_look_at(nodes_.by_name.size() / 2)) return domains;
     for (const Node* node : fetched_ahead(nodes_.all(), true)) {
         if (const uint32_t domain = selector.includes(*node) ? domains.numbers->of(*node) : DomainNumbers::kNone)
             domains.sizes.add(domain, kCharge);

@@ -15,10 +15,15 @@ class Neighbours {
     void enrol(Ask& task, std::string_view labels, std::string_view rules);
     void dismiss(Ask& task);
 
-    // For a dry run, whose rules must be dismissed before the limit is lifted. New counters that would take a look at
-    // more tasks than this are left hollow, and `has_hollow_counters` then says that no answer may rest on them.
-    void limit_counting(size_t most_tasks) { tasks_to_count_ = most_tasks, has_hollow_counters_ = false; }
-    bool has_hollow_counters() const { return has_hollow_counters_; }
+    // For a dry run, whose rules must be dismissed before the limits are lifted. New counters and selectors that would
+    // take a look at more tasks or nodes than this are left hollow, and no answer may then rest on them.
+    void limit_counting(size_t most_tasks, size_t most_nodes) {
+        tasks_to_count_ = most_tasks, has_hollow_counters_ = false;
+        selectors_.limit_looks(most_nodes);
+    }
+    bool is_any_hollow() const { return has_hollow_counters_ || selectors_.has_passed_limit(); }
+    size_t tasks_to_count() const { return tasks_to_count_; }
+    size_t nodes_looked_at() const { return selectors_.looks(); }
 
     // The cause may be a label that is new to the index, which these slices cure.
     bool awaits_indexing() const { return has_hollow_counters_ && sets_.has_unfinished_names(); }

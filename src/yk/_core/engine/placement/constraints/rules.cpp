@@ -241,9 +241,11 @@ bool might_suit_a_new_node(const Shape& shape) {
     return might;
 }
 
-void uncount_rivals(Transaction& transaction, const DomainCounts& counter) {
+void uncount_rivals(Transaction& transaction, const DomainCounts& counter, Budget& budget) {
     if (counter.kind == DomainCounts::kTogether) return;
-    for (Ask* task : counter.kind == DomainCounts::kGuard ? counter.guardians : counter.set->members) {
+    const auto& rivals = counter.kind == DomainCounts::kGuard ? counter.guardians : counter.set->members;
+    budget.spend_if_strict(rivals.size() / 2);
+    for (Ask* task : rivals) {
         if (task->app) transaction.uncount(*task);
     }
 }

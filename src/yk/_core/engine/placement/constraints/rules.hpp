@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placement/transaction.hpp"
+#include "state/budget.hpp"
 
 namespace yk {
 
@@ -50,7 +51,7 @@ bool waits_for_company(const Shape& shape);     // that runs nowhere
 // False if its neighbours would keep it off any new node as well.
 bool might_suit_a_new_node(const Shape& shape);
 // All that it counts against others, except foreign ones.
-void uncount_rivals(Transaction& transaction, const DomainCounts& counter);
+void uncount_rivals(Transaction& transaction, const DomainCounts& counter, Budget& budget);
 
 inline bool any_minds_neighbours(const Members& job) {
     return !job.empty() && job.front()->app->constrained &&

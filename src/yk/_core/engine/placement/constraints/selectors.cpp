@@ -15,7 +15,9 @@ void Selectors::include(Selector& selector, Node& node) {
         few.clear();
     if (node.selector_bits & selector.bit) return;
     node.selector_bits |= selector.bit;
-    marked_[std::countr_zero(selector.bit) - 1].insert(&node);
+    std::vector<uint64_t>& marked = marked_[std::countr_zero(selector.bit) - 1];
+    if (marked.size() <= node.slot / 64) marked.resize(node.slot / 64 + 1);
+    marked[node.slot / 64] |= uint64_t{1} << node.slot % 64;
     NodeIndex::note_selectors(node);
     nodes_.changes.note(node);
 }
@@ -37,15 +39,19 @@ const std::unordered_set<Node*>& Selectors::nodes_with(const LabelView& label) c
 
 // Looks only at the nodes that pass the narrowest test.
 void Selectors::resolve(Selector& selector) {
-    const auto anchors = selector.filter.anchors(
-        [&](const LabelView& label) { return label.first.empty() ? 1 : nodes_with(label).size(); });
+    const auto count = [&](const LabelView& label) { return label.first.empty() ? 1 : nodes_with(label).size(); };
+    const auto anchors = selector.filter.anchors(count);
+    size_t nodes = anchors ? 0 : nodes_.by_name.size();
+    for (size_t i = 0; anchors && i < anchors->size(); ++i) nodes += count((*anchors)[i]);
+    if (!may_look_at(nodes * selector.filter.weight())) return;
     if (!anchors) {
         for (Node* node : fetched_ahead(nodes_.all(), true)) include(selector, *node);
         return;
     }
     for (const LabelView& label : *anchors) {
         if (Node* named = label.first.empty() ? nodes_.find(label.second) : nullptr) include(selector, *named);
-        for (Node* node : nodes_with(label)) include(selector, *node);
+        const NodeList labelled(nodes_with(label).begin(), nodes_with(label).end());
+        for (Node* node : fetched_ahead(labelled, true)) include(selector, *node);
     }
 }
 
@@ -78,7 +84,11 @@ Selector& Selectors::acquire(std::string_view text, std::string_view filters) {
 void Selectors::release(Selector& selector) {
     if (--selector.users > 0) return;
     if (const int i = std::countr_zero(selector.bit) - 1; --bit_users_[i] == 0) {
-        for (Node* node : std::exchange(marked_[i], {})) node->selector_bits &= ~selector.bit;
+        for (uint32_t word = 0; word < marked_[i].size(); ++word) {
+            for (uint64_t rest = marked_[i][word]; rest; rest &= rest - 1)
+                nodes_[64 * word + std::countr_zero(rest)].selector_bits &= ~selector.bit;
+        }
+        marked_[i].clear();
     }
     selectors_.erase(selectors_.find(selector.key));
 }
@@ -86,7 +96,7 @@ void Selectors::release(Selector& selector) {
 LabelValues& Selectors::acquire_values(std::string_view label) {
     auto& [name, values] = *values_.try_emplace(std::string(label)).first;
     values.label = name;
-    if (values.users++ == 0) list_values(values);
+    if (values.users++ == 0 && !has_passed_limit()) list_values(values);
     return values;
 }
 
@@ -124,7 +134,6 @@ void Selectors::add_node(Node& node) {
 }
 
 void Selectors::remove_node(Node& node) {
-    for (uint64_t rest = node.selector_bits >> 1; rest; rest &= rest - 1) marked_[std::countr_zero(rest)].erase(&node);
     for (const Label& label : node.labels) {
         const auto found = nodes_by_label_.find(label);
         if (found == nodes_by_label_.end()) continue;

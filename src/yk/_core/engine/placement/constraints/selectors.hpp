@@ -55,6 +55,13 @@ class Selectors {
     LabelValues& acquire_values(std::string_view label);
     void release(LabelValues& values);
 
+    // For a dry run, whose selectors must be released before the limit is lifted. Once it is passed, new selectors are
+    // left without nodes.
+    void limit_looks(size_t most) { looks_ = 0, most_looks_ = most; }
+    bool may_look_at(size_t nodes) { return (looks_ += nodes) <= most_looks_; }
+    bool has_passed_limit() const { return looks_ > most_looks_; }
+    size_t looks() const { return looks_; }
+
     void add_node(Node& node);
     void remove_node(Node& node);
     const std::unordered_set<Node*>& nodes_with(const LabelView& label) const;
@@ -72,9 +79,10 @@ class Selectors {
     std::map<std::string, Selector, std::less<>> selectors_;
     std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
     std::map<std::string, LabelValues, std::less<>> values_;  // by label
+    size_t looks_ = 0, most_looks_ = SIZE_MAX;
     uint64_t serials_ = 0;
     std::array<uint32_t, 63> bit_users_ = {};
-    std::array<std::unordered_set<Node*>, 63> marked_;  // the nodes that have each bit
+    std::array<std::vector<uint64_t>, 63> marked_;  // the slots of the nodes that have had each bit, as bits
 };
 
 }  // namespace yk

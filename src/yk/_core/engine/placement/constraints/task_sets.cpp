@@ -48,10 +48,11 @@ TaskSet& TaskSets::find_or_add(std::string_view filter, size_t most_tried) {
         const auto listing = listings_.find(key_of(label));
         return listing == listings_.end() ? 0 : listing->second.tasks.size() + listing->second.sets.size();
     });
+    const size_t weight = set.filter.weight();
     const auto enlist = [&](Listing& listing) {
         listing.sets.insert(&set);
-        if ((set.is_hollow |= listing.tasks.size() > most_tried)) return;
-        most_tried -= listing.tasks.size();
+        if ((set.is_hollow |= listing.tasks.size() * weight > most_tried)) return;
+        most_tried -= listing.tasks.size() * weight;
         for (Ask* task : listing.tasks) try_to_join(*task, task_labels(task->constraints->labels), set);
     };
     if (!anchors) enlist(everything_);
