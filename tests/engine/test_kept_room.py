@@ -137,3 +137,40 @@ def test_a_swap_under_way_starts_no_task_of_a_paused_application():
     assert cluster.run() == {}
     cluster.resume_application("x")
     assert list(cluster.run()) == ["x-task"]
+
+
+def test_a_reservation_goes_once_a_keeper_leaves_its_quota_no_room_for_it():
+    cluster = Cluster(
+        queue("p", queue("a"), queue("b"), maximum=10), nodes={"n1": 4, "n2": 20}, root=NATIVE, apps=False
+    )
+    cluster.app("a", "root.p.a")
+    cluster.app("b", "root.p.b")
+    cluster.ask("a-fixed", size=4, required_node="n1")
+    cluster.run()
+    cluster.ask("a-next", size=4, required_node="n1")
+    cluster.ask("b-large", size=8)
+    cluster.run()
+    assert cluster.reservations().column("key") == ["a-next"]
+    cluster.run(3)
+    assert cluster.reservations() == []
+
+
+def test_a_replay_of_a_cut_pass_ends_a_lead_as_the_pass_did():
+    nodes = {"large": 8} | {f"n{i}": 1 for i in range(32)}
+    both = live, replay = [Cluster(queue("a"), nodes=nodes, root=NATIVE) for _ in range(2)]
+    for cluster in both:
+        cluster.ask("a-old", size=4)
+        cluster.run()
+        cluster.ask("a-waiting", size=8)
+        cluster.run()
+        cluster.app("urgent")
+        cluster.ask("urgent-0", size=8, priority=9)
+        cluster.run(3)
+        cluster.remove_application("urgent")
+        cluster.resize_node("large", {"vcore": 7})
+    decisions, cut = live._make_pass(1)
+    assert cut and decisions == replay._repeat_pass(cut)
+    for cluster in both:
+        cluster.resize_node("large", {"vcore": 8})
+        cluster.run()
+    assert replay.reservations() == live.reservations() == []

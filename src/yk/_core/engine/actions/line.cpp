@@ -203,8 +203,10 @@ Outcome visit_line(Ledger& ledger, Queue& leaf) {
     const uint64_t gains = wakes.gains;
     while (App* app = next_to_visit(ledger.placer, leaf.line, leaf)) {
         Wait wait(ledger.state.width());
+        const Ask* lead = app->lead.ask;
         const Outcome outcome = visit_first_in_line(ledger, *app, wait);
         if (ends_step(outcome)) return outcome;
+        if (app->lead.ask != lead) return Outcome::kActed;  // or a replay could stop short of it
         // A quota's keeper has changed. Start the step again, so that the applications already passed over see that.
         if (wakes.gains != gains) return Outcome::kActed;
         if (outcome == Outcome::kBlocked) {

@@ -73,7 +73,7 @@ Outcome step(Ledger& ledger) {
         ledger.placer.holds.renew(*hold);
         return Outcome::kActed;
     }
-    if (ledger.overdue.at_risk) ledger.wake_overdue_reservations();
+    if (ledger.are_overdue_at_risk()) ledger.wake_overdue_reservations();
     for (const Pass pass : kPasses) {
         if (pass == kOrdinaryPass && !state.apps.mending.empty()) {
             if (const Outcome outcome = mend_a_gang(ledger); ends_step(outcome)) return outcome;

@@ -34,6 +34,10 @@ struct Ledger {
     void unreserve(Ask& ask);
     void displace(Reservation& reservation);
     void promise(Reservation& reservation);
+    bool are_overdue_at_risk() const {
+        return overdue.at_risk || state.queues.has_new_keeper ||
+               (overdue.kept_at && overdue.kept_at != state.wakes.gains);
+    }
     void wake_overdue_reservations();
 
     State& state;
@@ -41,8 +45,9 @@ struct Ledger {
     Pool<Reservation> reservations = {};
     Pool<Claim> claims = {};
     struct {
-        Amount largest{kLanes};  // no overdue reservation is larger
-        bool at_risk = false;    // a quota may have run out of room for one
+        Amount largest{kLanes};           // no overdue reservation is larger
+        bool at_risk = false;             // a quota may have run out of room for one
+        std::optional<uint64_t> kept_at;  // the gain as of which one is in a quota that has a keeper
     } overdue = {};
 };
 

@@ -63,13 +63,18 @@ void Ledger::promise(Reservation& reservation) {
     placer.shapes.recount(*reservation.ask);
 }
 
-// An overdue reservation goes once its quota has no room for it, and a quota that fills wakes nobody of itself.
+// An overdue reservation goes once its quota has no room for it, and a quota that fills wakes nobody of itself. Nor
+// does a keeper that comes to bind it, as one may at any gain.
 void Ledger::wake_overdue_reservations() {
-    overdue.at_risk = false;
+    overdue.at_risk = state.queues.has_new_keeper = false;
+    overdue.kept_at.reset();
     overdue.largest.reset();
     for (Reservation& reservation : state.reservations) {
         if (!reservation.overdue) break;
         raise_to(overdue.largest, reservation.ask->size());
+        for_each_quota(*reservation.ask->app, [&](const Quota& quota) {
+            if (quota.keeper) overdue.kept_at = state.wakes.gains;
+        });
         if (quota_obstacle(*reservation.ask)) wake(reservation.at_home);
     }
 }

@@ -12,6 +12,7 @@ void keep_room(State& state, Quota& quota, Ask& first, Row size) {
     if (quota.keeper) wake(*quota.keeper->app);
     quota.keeper = &first;
     quota.kept.assign(size);
+    state.queues.has_new_keeper = true;
     state.wakes.open(quota.room_freed);
     state.wakes.note_gain();
     wake(first);

@@ -178,6 +178,7 @@ struct QueueTree : Pool<Queue> {
     std::set<Queue*, DeepestFirst> mixed;  // parents whose leaves want different resources
     bool by_resource = false;              // some queue orders its children so
     uint64_t turns = 0;                    // numbers allocations and keepers
+    bool has_new_keeper = false;           // that overdue reservations have yet to be checked against
     Timer sweep_timer;
     bool shares_stale = false, in_batch = false;
     Queue* unranked = nullptr;  // see RankingBatch
