@@ -25,6 +25,7 @@ HARD = {
     "apart from all tasks by node": lambda _: (8, {"rules": (Apart(FILL, NODE),), "labelled": True}),
     "apart from all tasks by rack": lambda _: (2, {"rules": (Apart(FILL, "rack"),), "labelled": True}),
     "among scattered gangs": lambda nodes: (nodes // 50, {"fill_gangs": 400}),
+    "with GPUs, one on a node": lambda nodes: (nodes // 5, {"rules": (Apart(OWN, NODE),), "gpu": 0.5}),
     "filling one rack": lambda _: (40, {"rules": (Together(OWN, ("rack",)),)}),
     "with too few racks": lambda nodes: (
         nodes // 9,
@@ -89,6 +90,11 @@ def step_by_step(scheduler, clock):
     return longest, started, evicted
 
 
+def slowest_and_fastest(figures):
+    by_time = sorted(figures, key=lambda figure: figure.seconds)
+    return by_time[-1], by_time[0]
+
+
 def longest_step(nodes, members, situation):
     """The target allows what the busy cluster's do for each node and each decision."""
     figures = []
@@ -96,8 +102,7 @@ def longest_step(nodes, members, situation):
         seconds, started, evicted = step_by_step(*prepare(nodes, members, situation, **traits))
         assert (started, bool(evicted)) == (0 if situation == "is held" else members, situation == "evicts"), kind
         figures.append(Figure(kind, seconds, 40 * nodes + 50 * (members + evicted)))
-    figures.sort(key=lambda figure: figure.seconds)
-    return figures[-1], figures[0]
+    return slowest_and_fastest(figures)
 
 
 def longest_step_of_a_hard_gang(nodes, situation):
@@ -107,5 +112,4 @@ def longest_step_of_a_hard_gang(nodes, situation):
         seconds, started, _ = step_by_step(*prepare(nodes, members, situation, **traits))
         assert started in (0, members), kind
         figures.append(Figure(kind, seconds, 40 * nodes))
-    figures.sort(key=lambda figure: figure.seconds)
-    return figures[-1], figures[0]
+    return slowest_and_fastest(figures)

@@ -6,10 +6,15 @@ from functools import partial
 from itertools import pairwise
 
 from busy_cluster import EASY, cluster, submit
-from large_gangs import HARD, KINDS, fill_nodes, prepare
+from large_gangs import HARD, KINDS, OWN, fill_nodes, prepare
 from numpy.random import default_rng
 
+import yk
+from yk.constraints import NODE, Spread
+
 WISH = {"user": "bob", "may_preempt": True, "estimate_s": 20_000}
+SPREADS = {"labels": {"job": "gang"}, "constraints": yk.Constraints((Spread(OWN, "zone"), Spread(OWN, NODE)))}
+SELECTORS = [{"zone": ["z1", f"other{i}"]} for i in range(1000)]
 
 
 def longest_stall(question, other_work):
@@ -32,6 +37,10 @@ def questions_about(scheduler, app, key):
         "dry run of 1": lambda: scheduler.dry_run({"vcore": 1}, queue="root.a", **WISH),
         "dry run of 64": lambda: scheduler.dry_run({"vcore": 32}, 64, queue="root.b", **WISH),
         "dry run of 10,000": lambda: scheduler.dry_run({"vcore": 8}, 10_000, queue="root.b", **WISH),
+        "dry run with two spreads": lambda: scheduler.dry_run({"vcore": 8}, 64, queue="root.b", **SPREADS, **WISH),
+        "dry run of 1,000 selectors": lambda: scheduler.dry_run(
+            {"vcore": 8}, 1000, queue="root.b", node_selector=SELECTORS, **WISH
+        ),
         "snapshot of an application": lambda: scheduler.snapshot(app=app),
         "snapshot": scheduler.snapshot,
         "health check": lambda: scheduler.audit(thorough=False),
@@ -77,6 +86,16 @@ def backlog(policy, apps_a_node, nodes):
         clock.advance(3)
 
 
+def many_users(nodes):
+    scheduler, _ = cluster("native", ["{name: a}", "{name: b}"], nodes, {"vcore": 2})
+    for i in range(2 * nodes):
+        submit(scheduler, f"j{i}", "a", 1, {"vcore": 1}, user=f"u{i}", estimate_s=1000 + i)
+    scheduler.schedule()
+    submit(scheduler, "w", "b", 1, {"vcore": 2})
+    scheduler.schedule()
+    yield scheduler, "w", "w-0"
+
+
 def many_holds(nodes):
     scheduler, _ = full_cluster("native", nodes, [f"{{name: h{i}, {EASY}}}" for i in range(200)])
     for queue in [*(f"h{i}" for i in range(200)), "b"]:
@@ -97,5 +116,6 @@ STATES = {
     "one application's backlog": partial(backlog, "yunikorn", 0),
     "many applications' backlog": partial(backlog, "yunikorn", 2),
     "many applications in line": partial(backlog, "native", 2),
+    "a user for each task": many_users,
     "200 holds": many_holds,
 }

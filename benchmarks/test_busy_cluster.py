@@ -50,6 +50,6 @@ def test_large_gangs(stopwatch, row, situation, members):
     time_case(stopwatch, row, lambda: longest_step(scaled(50_000), scaled(members), situation))
 
 
-@pytest.mark.parametrize("situation", ["is held", "evicts"])
+@pytest.mark.parametrize("situation", SITUATIONS)
 def test_hard_gangs(stopwatch, row, situation):
     time_case(stopwatch, row, lambda: longest_step_of_a_hard_gang(scaled(50_000), situation))

@@ -136,7 +136,7 @@ def a_long_filter(count):
     return {"count": 1, "constraints": yk.Constraints((OnNodes(tests),))}
 
 
-@pytest.mark.parametrize(("job", "too_many"), [(a_selector_each, 50), (many_spreads, 100), (a_long_filter, 1000)])
+@pytest.mark.parametrize(("job", "too_many"), [(a_selector_each, 400), (many_spreads, 300), (a_long_filter, 1000)])
 def test_a_dry_run_does_not_look_at_every_node_for_each_of_many_new_selectors_or_rules(job, too_many):
     cluster = zoned_cluster()
     before = cluster.checkpoint()
@@ -146,13 +146,38 @@ def test_a_dry_run_does_not_look_at_every_node_for_each_of_many_new_selectors_or
 
 
 def test_a_job_that_was_too_costly_to_build_hears_of_its_quota_and_starts_once_it_is_submitted():
-    cluster, job = zoned_cluster(), a_selector_each(50)
-    answer = cluster.dry_run({"vcore": 2001}, **job, **SUE)
+    cluster, job = zoned_cluster(), a_selector_each(400)
+    answer = cluster.dry_run({"vcore": 251}, **job, **SUE)
     assert kinds(answer.obstacles) == ["queue_maximum", "unanswered"]
-    assert answer.changes[0].resources == {"vcore": 50 * 2001}
+    assert answer.changes[0].resources == {"vcore": 400 * 251}
     cluster.job("real", *[1] * job.pop("count"), **job)
-    assert len(cluster.schedule().allocations) == 50
+    assert len(cluster.schedule().allocations) == 400
     cluster.audit()
+
+
+HOSTS = {"host": [f"n{i}" for i in range(1000)]}
+SPREADS = yk.Constraints((Spread(OWN, "zone"), Spread(OWN, NODE)))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "sizes", "options"),
+    [
+        (1000, [1] * 512, {"node_selector": HOSTS}),
+        (4000, [1, 2] * 3500, {}),
+        (1000, [1] * 1000, {"constraints": a_long_filter(200)["constraints"]}),
+        (50_000, [1], {"node_selector": {"os": "linux"}, "constraints": SPREADS}),
+    ],
+)
+def test_what_the_tasks_of_a_dry_run_share_is_paid_for_once(nodes, sizes, options):
+    cluster, names = Batch(queue("a"), nodes={}), [f"n{i}" for i in range(nodes)]
+    labels = [{"os": "linux", "zone": f"z{i % 3}", "host": name} for i, name in enumerate(names)]
+    cluster.add_nodes(names, {"vcore": 4}, labels=labels)
+    assert cluster.dry_run([{"vcore": size} for size in sizes], labels={"job": "new"}, **options, **SUE).starts_now
+
+
+def test_each_task_of_a_dry_run_may_be_the_first_to_name_a_label():
+    rules = [apart_from(label, "none") for label in ("role", "team", "shard")]
+    assert with_many_labelled_tasks().dry_run([{"vcore": 0.5}] * 3, constraints=rules, **SUE).starts_now
 
 
 def evicting(members):
@@ -216,3 +241,12 @@ def test_a_snapshot_of_a_large_application_has_its_asks_as_they_arrived_and_noth
         (ask for ask in whole[4] if ask.app == "large"),
         key=lambda ask: (ask.key.startswith("late"), int(ask.key.partition("-")[2])),
     )
+
+
+def test_a_task_that_could_never_fit_has_no_start_however_many_others_will_end():
+    cluster = Batch(queue("a"), nodes={"n0": 25_000})
+    cluster.job("old", *[1] * 25_000, minimum=0, estimate_s=[*range(1, 25_001)])
+    cluster.schedule()
+    assert left_out_of(cluster.dry_run({"vcore": 25_000}, **SUE)) == [START]
+    answer = cluster.dry_run({"vcore": 25_001}, **SUE)
+    assert (left_out_of(answer), answer.expected_start_ns) == ([], None)

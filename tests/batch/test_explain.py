@@ -5,6 +5,7 @@ from batch.jobs import Batch, backfilling, kinds
 from support import RESERVATION_AGE, SECOND, queue, releases
 
 import yk
+from yk.constraints import Match, OnNodes
 
 
 def explain(cluster, key):
@@ -286,3 +287,32 @@ def test_a_gang_is_given_no_more_drained_nodes_than_it_needs():
     cluster.drain_node("n2")
     cluster.job("g", 2, 2, 2)
     assert [change.message for change in explain(cluster, "g-0").changes] == ["undrain n2"]
+
+
+def in_zone(zone):
+    return yk.Constraints((OnNodes(Match("zone", "In", (zone,))),))
+
+
+def test_many_holds_do_not_crowd_the_lack_of_room_out_of_the_sentence():
+    cluster = Batch(queue("a"), *(backfilling(f"h{i}", "easy") for i in range(6)), nodes={"n1": 4})
+    cluster.job("old", 4, estimate_s=100)
+    for i in range(6):
+        cluster.step()
+        cluster.job(f"holder{i}", 4, queue=f"root.h{i}")
+    cluster.step()
+    cluster.job("x", 1)
+    answer = explain(cluster, "x-0")
+    assert kinds(answer.obstacles) == ["hold"] * 6 + ["nodes"]
+    assert answer.sentence.startswith("x-0 is waiting: no node takes it")
+    assert "To unblock it: free or add 1 vcore on n1; " in answer.sentence
+
+
+def test_a_hold_is_in_the_way_on_the_nodes_that_a_member_has_come_to_select():
+    cluster = Batch(backfilling("a", "easy"), nodes={})
+    cluster.add_nodes(["x0", "x1", "y0"], {"vcore": 4}, labels=[{"zone": zone} for zone in "xxy"])
+    cluster.job("old", 4, 4, 4, minimum=0, estimate_s=100)
+    cluster.job("gang", 4, 4, constraints=in_zone("x"))
+    cluster.step()
+    cluster.constrain("gang", "gang-1", constraints=in_zone("y"))
+    cluster.job("late", 4, node_selector={"zone": "y"})
+    assert kinds(explain(cluster, "late-0").obstacles) == ["hold", "nodes"]

@@ -256,6 +256,23 @@ def test_a_question_between_two_slices_sees_the_whole_plan_and_leaves_it_alone()
     assert step_until_it_evicts(asked) == step_until_it_evicts(left_alone)
 
 
+def test_a_plan_that_fails_for_want_of_what_came_between_its_slices_is_tried_again():
+    scheduler, clock = full_cluster(nodes=24)
+    for app in ("first", "second"):
+        scheduler.add_application(app, queue="root.b", user="bob")
+    scheduler.add_ask("first", "k", {"vcore": 8})
+    scheduler.add_ask("second", "k", {"vcore": 8}, may_preempt=True, constraints=yk.Constraints((Apart(OLD, "rack"),)))
+    for seconds in (5, 26):
+        scheduler.schedule()
+        clock.advance(seconds)
+    assert not any(scheduler.schedule(max_steps=1).finished for _ in range(8))
+    scheduler.add_node("new", {"vcore": 8}, labels={"rack": "lonely"})
+    scheduler.add_ask("old", "late", {"vcore": 8}, node="new", labels={"job": "old"})
+    victims = scheduler.schedule().releases.column("key")
+    clock.advance(20)
+    assert victims + scheduler.schedule().releases.column("key") == ["late"]
+
+
 def about_to_hold(kind):
     """Each node has room after a second or so, but the gang keeps apart from the tasks that then go on."""
     nodes = 3000

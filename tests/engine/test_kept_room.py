@@ -169,7 +169,8 @@ def test_a_replay_of_a_cut_pass_ends_a_lead_as_the_pass_did():
         cluster.remove_application("urgent")
         cluster.resize_node("large", {"vcore": 7})
     decisions, cut = live._make_pass(1)
-    assert cut and decisions == replay._repeat_pass(cut)
+    assert cut
+    assert decisions == replay._repeat_pass(cut)
     for cluster in both:
         cluster.resize_node("large", {"vcore": 8})
         cluster.run()

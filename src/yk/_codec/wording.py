@@ -117,7 +117,10 @@ class Advice:
         self.changes.append(Change(kind, message, **fields))
 
     def _word_left_out(self, finding: found.LeftOut) -> None:
-        message = f"{_LEFT_OUT[finding.part]} is not known: that would take more work than one question may"
+        part = (
+            "what more the nodes need" if self.census and finding.part is found.Part.NODES else _LEFT_OUT[finding.part]
+        )
+        message = f"{part} is not known (too much work for one question)"
         if all(obstacle.message != message for obstacle in self.obstacles):
             self._obstacle(ObstacleKind.UNANSWERED, message)
 

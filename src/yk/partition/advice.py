@@ -8,7 +8,7 @@ from yk._codec.refusals import error_for
 from yk._codec.wording import Advice, delay
 from yk._core._records import Batch, as_rows, check_name, check_number, check_submitter, pack_names
 from yk._text import counted
-from yk.advice import Change, DryRun, Explanation, Obstacle, ObstacleKind
+from yk.advice import Change, ChangeKind, DryRun, Explanation, Obstacle, ObstacleKind
 from yk.constraints import Constraints, TaskLabels
 from yk.errors import ApplicationRejectedError, InvalidInputError
 from yk.partition.applications import MAX_GANG, check_levels
@@ -19,6 +19,8 @@ from yk.resources import Resources, ResourceTable
 
 _STATES = dict(enumerate(AskState, 1))
 _LISTED = 4  # obstacles or changes, in a sentence
+# These come once for each of many other jobs, and must not crowd out the rest.
+_REPEATED = ObstacleKind.HOLD, ObstacleKind.UNCONFIRMED, ChangeKind.STOP_BACKFILL, ChangeKind.WITHDRAW
 
 
 class AdviceCalls(PartitionBase):
@@ -127,7 +129,8 @@ def _reasons(advice: Advice) -> str:
     if found.preemption and (outlook := advice.preemption) and (found.preemption.may_preempt or outlook.could_help):
         sentences.append(outlook.message[0].upper() + outlook.message[1:])
     if found.start_ns is not None:
-        sentences.append(f"By the estimates, room is due {delay(found.start_ns - advice.now_ns)}")
+        unaided = " without evicting" if advice.preemption and advice.preemption.at_ns is not None else ""
+        sentences.append(f"By the estimates, room is due {delay(found.start_ns - advice.now_ns)}{unaided}")
     if advice.changes:
         rivals = f" ({counted(found.rivals, 'other waiting ask')} may take the room first)" if found.rivals else ""
         sentences.append(f"To unblock it: {_listed(advice.changes)}{rivals}")
@@ -135,5 +138,7 @@ def _reasons(advice: Advice) -> str:
 
 
 def _listed(items: Sequence[Obstacle | Change]) -> str:
-    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
-    return "; ".join([item.message for item in items[:_LISTED]] + more)
+    if len(items) <= _LISTED:
+        return "; ".join(item.message for item in items)
+    first = sorted(items, key=lambda item: item.kind in _REPEATED)[:_LISTED]
+    return "; ".join([*(item.message for item in first), f"and {len(items) - _LISTED:,} more"])

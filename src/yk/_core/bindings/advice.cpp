@@ -30,8 +30,12 @@ namespace yk::bindings {
 
 namespace {
 
-auto advice(Status status, found::Assessment found, const State& state) {
-    return std::tuple(static_cast<int>(status), std::move(found), *state.resources.shared_names(), state.now);
+constexpr int kTriesToBuild = 12;  // a dry run's job, with scheduling in between
+
+using Advice = std::tuple<int, found::Assessment, Names, Time>;
+
+Advice advice(Status status, found::Assessment found, const State& state) {
+    return {static_cast<int>(status), std::move(found), *state.resources.shared_names(), state.now};
 }
 
 }  // namespace
@@ -49,22 +53,27 @@ void bind_advice(py::class_<Guarded>& engine) {
                              std::string_view amounts, std::string_view numbers) {
         const AppRequest request = read_admitted(queue, user, groups, create, tag_quota, levels);
         AskColumns tasks(std::move(names), amounts, numbers, rows);
-        bool awaits_indexing = false;
-        const auto ask = [&](Engine& e) {
-            TextColumns<8> texts(packed);
-            DryRun job(e.placer(), request);
-            for (size_t row = 0; row < rows; ++row) {
-                const auto cells = texts.next();
-                AskRequest task = tasks.request(row, cells);
-                task.traits = traits_of(cells[6], cells[7], rules);
-                job.add_task(task);
-            }
-            awaits_indexing = e.placer().shapes.neighbours().awaits_indexing();
-            return advice(job.status(), job.assess(), e.state());
-        };
-        if (auto answer = self.run(now, ask); !awaits_indexing) return answer;
-        self.run_in_slices(now, [](Engine& e) { return e.placer().shapes.neighbours().index_a_slice(e.state().asks); });
-        return self.run(now, ask);
+        Neighbours::Kept kept;
+        std::optional<Advice> answer;
+        for (int tries_left = kTriesToBuild - 1; !answer; --tries_left) {
+            self.run(now, [&](Engine& e) {
+                TextColumns<8> texts(packed);
+                DryRun job(e.placer(), request);
+                for (size_t row = 0; row < rows; ++row) {
+                    const auto cells = texts.next();
+                    AskRequest task = tasks.request(row, cells);
+                    task.traits = traits_of(cells[6], cells[7], rules);
+                    job.add_task(task);
+                }
+                if (tries_left == 0 || !job.is_worth_building_again())
+                    answer = advice(job.status(), job.assess(), e.state());
+                e.placer().shapes.neighbours().move_kept_to(kept);
+            });
+            const auto index = [](Engine& e) { return e.placer().shapes.neighbours().index_a_slice(e.state().asks); };
+            if (!answer) self.run_in_slices(now, index);
+        }
+        if (!kept.empty()) self.run(now, [&](Engine& e) { e.placer().shapes.neighbours().release(kept); });
+        return std::move(*answer);
     });
 }
 

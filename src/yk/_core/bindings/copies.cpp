@@ -8,11 +8,6 @@ namespace yk::bindings {
 
 namespace {
 
-auto without_gil(auto work) {
-    const WithoutGil unlocked;
-    return work();
-}
-
 template <class Cells>
 py::bytes to_bytes(Cells cells) {
     const std::span<const std::byte> from = std::as_bytes(std::span(cells));

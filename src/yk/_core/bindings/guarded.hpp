@@ -59,6 +59,11 @@ class WithoutGil {
     PyThreadState* state_;
 };
 
+auto without_gil(auto work) {
+    const WithoutGil unlocked;
+    return work();
+}
+
 class Guarded {
   public:
     explicit Guarded(const Options& options) : engine_(options) {}

@@ -1,6 +1,7 @@
 // Hands decisions, reports and views to Python.
 #include "direct.hpp"
 #include "inspect/report.hpp"
+#include "inspect/usage.hpp"
 #include "tables.hpp"
 
 namespace yk::bindings {
@@ -119,7 +120,15 @@ void bind_outputs(py::class_<Guarded>& engine) {
     engine.def("reservations", one_table(&report_reservations));
     engine.def("application", one_table(&report_application));
     engine.def("nodes", one_table(&report_nodes));
-    engine.def("usage", one_table(&report_usage));
+    engine.def("usage", [](Guarded& self, Time now) -> py::object {
+        UsageCopy copy;
+        Report<1> report = self.run(now, [&](Engine& e) {
+            copy = UsageCopy(e.state());
+            return Report<1>({}, e);
+        });
+        report.tables[0] = without_gil([&] { return std::exchange(copy, {}).sum(); });
+        return report.to_python(self)[0];
+    });
     engine.def("standings", one_table(&report_standings));
     engine.def("past_use", one_table(&report_past_use));
     engine.def("disruption_budgets", one_table(&report_disruption_budgets));

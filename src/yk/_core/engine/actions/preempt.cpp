@@ -88,9 +88,12 @@ Eviction plan_unless_known_to_fail(Placer& placer, Ask& ask) {
     const uint64_t version = state.wakes.version + state.wakes.gains;
     if (failed.version != version || failed.until <= state.now) failed = {version, kNever, {}};
     std::tuple kind{ask.priority, ask.shape->serial, *likeness};
-    if (failed.asks.contains(kind) && !state.unfinished_eviction.is_for({&ask})) return {};
+    const bool goes_on = state.unfinished_eviction.is_for({&ask});
+    if (failed.asks.contains(kind) && !goes_on) return {};
+    // Its earlier slices have not seen what has been gained since.
+    const bool is_stale = goes_on && state.unfinished_eviction.begun_at != state.wakes.gains;
     Eviction eviction = plan_eviction(placer, {&ask}, state.now, true);
-    if (!eviction.plan && !eviction.is_unfinished) failed.asks.insert(std::move(kind));
+    if (!eviction.plan && !eviction.is_unfinished && !is_stale) failed.asks.insert(std::move(kind));
     failed.until = std::min(failed.until, eviction.changes_at);
     return eviction;
 }

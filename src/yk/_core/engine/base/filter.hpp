@@ -68,7 +68,7 @@ struct Filter {
     }
 
     // What it costs to try on one node or task, as a multiple of a simple filter.
-    size_t weight() const { return 1 + tests() / 8; }
+    size_t weight() const { return 1 + tests() / 5; }
     size_t tests() const;
 
     // The cheapest labels of which whatever passes must have one; nothing if there are no such.

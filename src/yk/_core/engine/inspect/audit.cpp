@@ -9,12 +9,12 @@ struct QuotaTotals {
         return used == quota.used && promised == quota.promised && leaving == quota.leaving &&
                claimed == quota.claimed && applications == quota.applications;
     }
-    void include(const QuotaTotals& part) {
+    void include(const QuotaTotals& part, Sign sign = kCharge) {
         for (const auto amount : {&QuotaTotals::used, &QuotaTotals::pending, &QuotaTotals::preempting,
                                   &QuotaTotals::promised, &QuotaTotals::leaving, &QuotaTotals::claimed})
-            add(this->*amount, part.*amount);
-        applications += part.applications;
-        users += part.users;
+            add(this->*amount, part.*amount, sign);
+        applications += sign * part.applications;
+        users += sign * part.users;
     }
     Amount used, pending, preempting, promised, leaving, claimed;
     int64_t applications = 0;
@@ -26,7 +26,7 @@ struct Auditor : Faults {
     QuotaTotals& totals(const Quota* quota) { return by_quota.try_emplace(quota, state.width()).first->second; }
     Amount& held_by(const PastUse* use) { return held_by_use.try_emplace(use, state.width()).first->second; }
 
-    void include(const Auditor& part);
+    void include(const Auditor& part, Sign sign);
     void check_sums();
     void check_ask(const Ask& ask);
     void check_node(const Node& node);
@@ -39,25 +39,23 @@ struct Auditor : Faults {
     Placer& placer;
     std::unordered_map<const Quota*, QuotaTotals> by_quota = {};
     std::unordered_map<const PastUse*, Amount> held_by_use = {};
-    std::unordered_map<const Queue*, int32_t> highest_priority = {};  // of its own applications
+    std::map<std::pair<const Queue*, int32_t>, int64_t> priorities = {};  // how many of its own applications have each
     Amount asked{state.width()}, capacity{state.width()};
     // The last three are counted up from the asks, and down from the lists of nodes and applications.
     int64_t asks = 0, reservations = 0, unlisted_on_nodes = 0, unlisted_in_apps = 0, unlisted_reservations = 0;
 };
 
-void Auditor::include(const Auditor& part) {
-    for (const std::string& fault : part.list) note(fault);
-    for (const auto& [quota, own] : part.by_quota) totals(quota).include(own);
-    for (const auto& [use, held] : part.held_by_use) add(held_by(use), held);
-    for (const auto& [queue, priority] : part.highest_priority) {
-        int32_t& highest = highest_priority.try_emplace(queue, priority).first->second;
-        highest = std::max(highest, priority);
+void Auditor::include(const Auditor& part, Sign sign) {
+    for (const auto& [quota, own] : part.by_quota) totals(quota).include(own, sign);
+    for (const auto& [use, held] : part.held_by_use) add(held_by(use), held, sign);
+    for (const auto& [priority, apps] : part.priorities) {
+        if ((priorities[priority] += sign * apps) == 0) priorities.erase(priority);
     }
-    add(asked, part.asked);
-    add(capacity, part.capacity);
+    add(asked, part.asked, sign);
+    add(capacity, part.capacity, sign);
     for (const auto count : {&Auditor::asks, &Auditor::reservations, &Auditor::unlisted_on_nodes,
                              &Auditor::unlisted_in_apps, &Auditor::unlisted_reservations})
-        this->*count += part.*count;
+        this->*count += sign * part.*count;
 }
 
 void Auditor::check_sums() {
@@ -221,8 +219,7 @@ void Auditor::check_application(const App& app) {
         own.applications = quota.is_queue() ? app.counted_by_queue : app.counted_by_limits;
         totals(&quota).include(own);
     });
-    int32_t& highest = highest_priority.try_emplace(app.queue, priority).first->second;
-    highest = std::max(highest, app.priority);
+    if (app.priority != kNoPriority) ++priorities[{app.queue, app.priority}];
     if (app.topology) audit_topology(state, app, *this);
 }
 
@@ -254,7 +251,8 @@ void Auditor::check_queue(const Queue& queue) {
            queue.path, "its preemptions differ from its asks");
     expect(total.applications == queue.quota.applications, queue.path, "miscounts its running applications");
 
-    int32_t highest = highest_priority.try_emplace(&queue, kNoPriority).first->second;
+    auto own = priorities.upper_bound({&queue, INT32_MAX});
+    int32_t highest = own != priorities.begin() && (--own)->first.first == &queue ? own->first.second : kNoPriority;
     for (const auto& [_, child] : queue.children) highest = std::max(highest, child->priority);
     expect(highest == queue.highest_priority, queue.path, "its priority is not the highest below it");
     for (const Pass pass : kPasses) {
@@ -279,43 +277,61 @@ void Auditor::check_queue(const Queue& queue) {
 Audit::Audit(bool slot_by_slot) : RollingCopy(slot_by_slot) {}
 Audit::~Audit() = default;
 
-Auditor& Audit::begin(Placer& placer, std::deque<std::unique_ptr<Auditor>>& parts, size_t part) {
+// A new resource has every part read again, in wider rows.
+Auditor& Audit::whole(Placer& placer) {
+    if (!whole_ || whole_->asked.size() != placer.state.width()) {
+        whole_.reset(new Auditor{{}, placer.state, placer});
+        for (Parts* parts : {&asks_, &nodes_, &apps_}) parts->clear();
+    }
+    return *whole_;
+}
+
+void Audit::check_part(Placer& placer, Parts& parts, size_t part, const std::function<void(Auditor&)>& check) {
     placer.refresh();
-    return *(replace(parts, part) = std::unique_ptr<Auditor>(new Auditor{{}, placer.state, placer}));
+    Auditor& sums = whole(placer);
+    if (part < parts.size() && parts[part]) sums.include(*parts[part], kRefund);
+    Auditor& own = *(replace(parts, part) = std::unique_ptr<Auditor>(new Auditor{{}, placer.state, placer}));
+    check(own);
+    sums.include(own, kCharge);
 }
 
 void Audit::read(Placer& placer, size_t part, const std::vector<const Ask*>& asks) {
-    Auditor& auditor = begin(placer, asks_, part);
-    for (const Ask* ask : asks) auditor.check_ask(*ask);
+    check_part(placer, asks_, part, [&](Auditor& auditor) {
+        for (const Ask* ask : asks) auditor.check_ask(*ask);
+    });
 }
 
 void Audit::read(Placer& placer, size_t part, const std::vector<const App*>& apps) {
-    Auditor& auditor = begin(placer, apps_, part);
-    for (const App* app : apps) {
-        if (app->queue) auditor.check_application(*app);
-    }
+    check_part(placer, apps_, part, [&](Auditor& auditor) {
+        for (const App* app : apps) {
+            if (app->queue) auditor.check_application(*app);
+        }
+    });
 }
 
 void Audit::read(Placer& placer, size_t part, const std::vector<const Node*>& nodes) {
-    Auditor& auditor = begin(placer, nodes_, part);
-    for (const Node* node : nodes) {
-        auditor.check_node(*node);
-        auditor.check_devices(*node);
-    }
+    check_part(placer, nodes_, part, [&](Auditor& auditor) {
+        for (const Node* node : nodes) {
+            auditor.check_node(*node);
+            auditor.check_devices(*node);
+        }
+    });
 }
 
 void Audit::read_the_rest(Placer& placer) {
-    Auditor whole{{placer.state.checks.faults()}, placer.state, placer};
-    for (const auto* parts : {&asks_, &nodes_, &apps_}) {
-        for (const auto& part : *parts) whole.include(*part);
+    Auditor& all = whole(placer);
+    all.list = placer.state.checks.faults();
+    for (const Parts* parts : {&asks_, &nodes_, &apps_}) {
+        for (const auto& part : *parts) {
+            for (const std::string& fault : part->list) all.note(fault);
+        }
     }
-    whole.check_sums();
-    faults_ = std::move(whole);
+    all.check_sums();
 }
 
 std::vector<std::string> Audit::take() {
     for (auto* parts : {&asks_, &nodes_, &apps_}) parts->clear();
-    return std::move(faults_.list);
+    return std::move(std::exchange(whole_, nullptr)->list);
 }
 
 bool ThoroughAudit::check_sets(const Placer& placer) {

@@ -29,14 +29,17 @@ class Audit final : public RollingCopy {
     std::vector<std::string> take();  // the faults; call once, after `finish`
 
   private:
-    static Auditor& begin(Placer& placer, std::deque<std::unique_ptr<Auditor>>& parts, size_t part);
+    using Parts = std::deque<std::unique_ptr<Auditor>>;
+
+    Auditor& whole(Placer& placer);
+    void check_part(Placer& placer, Parts& parts, size_t part, const std::function<void(Auditor&)>& check);
     void read(Placer& placer, size_t part, const std::vector<const Ask*>& asks) override;
     void read(Placer& placer, size_t part, const std::vector<const App*>& apps) override;
     void read(Placer& placer, size_t part, const std::vector<const Node*>& nodes) override;
     void read_the_rest(Placer& placer) override;
 
-    std::deque<std::unique_ptr<Auditor>> asks_, apps_, nodes_;
-    Faults faults_;
+    Parts asks_, apps_, nodes_;
+    std::unique_ptr<Auditor> whole_;  // has their sums
 };
 
 // The counts of neighbours, and a scan of the nodes for each parked ask. It relies on sound accounts.

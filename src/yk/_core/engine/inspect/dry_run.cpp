@@ -7,14 +7,16 @@ namespace yk {
 
 namespace {
 
-// Of building the job.
-constexpr size_t kMostSteps = 35'000, kNodesInAStep = 5, kMostTasksCounted = 20'000;
+constexpr size_t kMostStepsToBuild = 35'000, kMostTasksCounted = 20'000;
+constexpr size_t kMostNodesLookedAt = 100'000, kNodesInAStep = 3;
 
-// With what it takes to drop the task again.
-size_t steps_to_build(const Ask& task, const AskRequest& request, const Ask* previous) {
-    const size_t text = request.selector.size() + request.traits.labels.size() + request.traits.rules.size();
-    const bool is_new_kind = !previous || previous->shape != task.shape || previous->rules() != task.rules();
-    return (text > 0) + text / 256 + is_new_kind * (text > 0 ? 4 + text / 16 : 1);
+// With what it takes to drop the task again. What an earlier task has brought along costs little.
+size_t steps_to_build(const Ask& task, const AskRequest& request) {
+    const auto steps_for = [](const auto* part, std::string_view text) {
+        return part && part->users == 1 ? 3 + text.size() / 16 : text.size() / 2048;
+    };
+    return (task.shape->users == 1) + 2 * bool(task.constraints) + request.traits.labels.size() / 256 +
+           steps_for(task.selector(), request.selector) + steps_for(task.rules(), request.traits.rules);
 }
 
 }  // namespace
@@ -25,7 +27,8 @@ DryRun::DryRun(Placer& placer, const AppRequest& request)
     refresh_shares(state_);
     placer.shapes.refresh_guards();
     placer.holds.plan();
-    placer.shapes.neighbours().limit_counting(kMostTasksCounted, kMostSteps * kNodesInAStep);
+    placer.shapes.neighbours().limit_counting(kMostTasksCounted,
+                                              std::max(kMostNodesLookedAt, 2 * state_.nodes.by_name.size()));
     transaction_.on_roll_back([&placer] { placer.shapes.neighbours().limit_counting(SIZE_MAX, SIZE_MAX); });
     Queue* nearest = state_.closed ? nullptr : state_.queues.nearest(request);
     if (!nearest) {
@@ -75,14 +78,13 @@ void DryRun::add_task(const AskRequest& request) {
     add(total_, size);
     ++count_;
     if (is_left_unbuilt() && !tasks_.empty()) return;
-    const Ask* previous = tasks_.empty() ? nullptr : &tasks_.back();
     Ask& task = tasks_.emplace_back();
     task.app = &app_;
     task.key = std::to_string(tasks_.size() - 1);
     task.arrival = state_.arrivals + tasks_.size();
     placer_.shapes.admit(task, request, size);
     transaction_.on_roll_back([this, &task] { placer_.shapes.drop(task); });
-    steps_ += steps_to_build(task, request, previous);
+    steps_ += steps_to_build(task, request);
     task.created = state_.now;
     app_.priority = std::max(app_.priority, task.priority);
 }
@@ -90,11 +92,19 @@ void DryRun::add_task(const AskRequest& request) {
 size_t DryRun::steps_taken() const {
     const Neighbours& neighbours = placer_.shapes.neighbours();
     return steps_ + tasks_.size() / 4 + neighbours.nodes_looked_at() / kNodesInAStep +
-           (kMostTasksCounted - neighbours.tasks_to_count()) / 2;
+           (kMostTasksCounted - neighbours.tasks_left_to_count()) / 2;
 }
 
 bool DryRun::is_left_unbuilt() const {
-    return is_too_large_to_assess(count_) || steps_taken() > kMostSteps || placer_.shapes.neighbours().is_any_hollow();
+    return is_too_large_to_assess(count_) || steps_taken() > kMostStepsToBuild ||
+           placer_.shapes.neighbours().is_any_hollow();
+}
+
+bool DryRun::is_worth_building_again() const {
+    const Neighbours& neighbours = placer_.shapes.neighbours();
+    const bool took_many_looks = neighbours.nodes_looked_at() > kMostNodesLookedAt / 4;
+    return status_ == Status::kOk && !is_too_large_to_assess(count_) &&
+           (neighbours.awaits_indexing() || (took_many_looks && neighbours.has_kept_any()));
 }
 
 found::Assessment DryRun::assess() {

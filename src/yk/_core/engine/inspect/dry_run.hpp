@@ -11,6 +11,8 @@ class DryRun {
 
     Status status() const { return status_; }
     void add_task(const AskRequest& request);
+    // A second try would leave more of the budget for the answer, once the labels are indexed and the selectors kept.
+    bool is_worth_building_again() const;
     found::Assessment assess();
 
   private:

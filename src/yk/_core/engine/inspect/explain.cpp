@@ -43,15 +43,18 @@ Advisor::Advisor(Placer& placer) : placer_(placer), state_(placer.state) {
 // Scheduling waits for a question, so each part of the answer gets only so many steps, and fewer after a costly part.
 // A step is one or two microseconds.
 void Advisor::within_budget(found::LeftOut::Part part, const Members& job, const std::function<void()>& work) {
-    constexpr ptrdiff_t kInAll = 46'000, kForNodes = 30'000, kUsually = 35'000;
+    constexpr ptrdiff_t kForAQuestion = 46'000, kForNodes = 30'000, kBeforePartsShrink = 35'000;
     const ptrdiff_t for_part = part == found::LeftOut::kNodes
                                    ? kForNodes + std::ssize(job)
-                                   : std::clamp<ptrdiff_t>(kUsually - steps_spent_, 8'000, 20'000);
+                                   : std::clamp<ptrdiff_t>(kBeforePartsShrink - steps_spent_, 8'000, 20'000);
     const ptrdiff_t weight = weight_of_a_look(job);
-    const ptrdiff_t steps = std::clamp<ptrdiff_t>(kInAll - steps_spent_, 0, for_part) / weight;
+    const ptrdiff_t steps = std::clamp<ptrdiff_t>(kForAQuestion - steps_spent_, 0, for_part) / weight;
     Transaction transaction;
     transaction.set(placer_.state.budget, {.steps = steps, .is_strict = true});
     try {
+        // A pass over the nodes cannot be stopped midway, and the later parts all begin with some.
+        if (weight > 1 && part != found::LeftOut::kNodes && steps < std::ssize(state_.nodes.by_name) / 8)
+            throw Budget::Exceeded();
         work();
     } catch (const Budget::Exceeded&) {
         note(found::LeftOut{part});

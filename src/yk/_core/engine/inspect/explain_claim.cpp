@@ -67,7 +67,7 @@ void Advisor::note_awaited(const Claim& claim) {
     Awaited awaited;
     for (Ask* victim : claim.victims | std::views::take(kMostReleasesListed + 1)) awaited.insert(awaited.end(), victim);
     bool will_suit = true;
-    within_budget(found::LeftOut::kReleases, {claim.members[0]}, [&] {
+    within_budget(found::LeftOut::kReleases, {}, [&] {
         if (claim.victims.size() > kMostReleasesListed) return;
         budget.spend(claim.members.size() / 2 + awaited.size() / 2);
         await_on_nodes(claim, awaited, budget);

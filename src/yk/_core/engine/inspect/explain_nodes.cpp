@@ -12,7 +12,9 @@ bool may_compete(State& state, const std::vector<Members>& groups, const Hold& h
     for (const auto& [quota, _] : hold.quota_spare) {
         if ((quota->queue->parent || !quota->is_queue()) && is_charged_to(*groups[0][0]->app, *quota)) return true;
     }
-    const auto theirs = std::span(hold.members).first(hold.shapes == 1 ? 1 : hold.members.size());
+    state.budget.spend(hold.members.size() / 64);
+    Members theirs;
+    std::ranges::unique_copy(hold.members, std::back_inserter(theirs), {}, &Ask::shape);
     bool has_open_node = false;
     size_t looks = 0;
     for (const Node* node : state.nodes.all()) {
@@ -93,8 +95,8 @@ void count_lack(found::NoNode& count, const Shape& shape, Node& node, Fit fit) {
 
 std::optional<Placements> Advisor::find_places(const Members& job) {
     if (job.size() > 1) {
-        // A search counts a step for each member. Among neighbours that takes twice as long.
-        spend(any_minds_neighbours(job) ? job.size() : 0);
+        // A search counts a step for each member. Neighbours and least waste each add as much again.
+        spend((any_minds_neighbours(job) + state_.policy.least_waste) * job.size());
         return fit_together(placer_, job);
     }
     Ask& ask = *job.front();
@@ -203,10 +205,10 @@ void Advisor::count_refusals(const Ask& ask, size_t left_over) {
     for (Node* node : fetched_ahead(state_.nodes.all(), shape.minds_neighbours)) {
         ++count.total;
         if (!evaluate(shape, *node, kNeighbours)) {
+            if (++count.unmatched % 64 == 0 && ask.rules()) spend(ask.rules()->node_tests);
             const bool is_meant = !shape.requires_node() || shape.required_node == node->name;
             if (const auto rule = is_meant ? refusing_filter(ask, *node) : ""; !rule.empty())
                 ++count.ruled_out[std::string(rule)];
-            ++count.unmatched;
             continue;
         }
         if (const auto rule = shape.device_rules.empty() ? "" : refusing_device_rule(shape, *node); !rule.empty()) {

@@ -46,6 +46,7 @@ bool Advisor::check_domains(Transaction& transaction, const Members& job) {
     for (const Domain* domain : state_.nodes.domains().tier(depth)) {
         has_domains |= domain->is_real();
         if (home ? domain != home : !domain->is_real() || !suits_all(*domain)) continue;
+        spend(domain->nodes.size() / 8);
         Transaction trial;
         const std::tuple cost{pack(placer_, trial, packing, domain->nodes).size(),
                               !packing.might_fit(domain->nodes, kUsable)};

@@ -68,6 +68,9 @@ found::Preemption Advisor::foresee_preemption(const Members& job) {
 std::optional<Time> Advisor::estimate_start(const Members& job) {
     App& own = *job.front()->app;
     if (is_capped(own)) return std::nullopt;
+    constexpr size_t kQuickToPack = 256;
+    if (job.size() <= kQuickToPack && !any_minds_neighbours(job) && !could_ever_fit(placer_.state, job))
+        return std::nullopt;
     bool is_partial = false;
     const Endings first = placer_.holds.endings() ? Endings() : first_endings(state_, is_partial);
     const Endings& endings = placer_.holds.endings() ? *placer_.holds.endings() : first;

@@ -2,44 +2,13 @@
 
 #include <charconv>
 
+#include "base/columns.hpp"
 #include "placement/constraints/selectors.hpp"
 #include "placement/node_search.hpp"
 
 namespace yk {
 
 namespace {
-
-// Builds a table from a list of records, a few at a time, so that each is fetched from memory once for all columns.
-template <class Record>
-class Columns {
-  public:
-    explicit Columns(const std::vector<const Record*>& records) : records_(records) { table_.rows = records.size(); }
-
-    template <class Kind, class Get>
-    Columns& add(const char* name, Get get) {
-        Kind& column = table_.add<Kind>(name);
-        column.reserve(records_.size());
-        fillers_.emplace_back([&column, get](Block block) {
-            for (const Record* record : block) column.push_back(std::invoke(get, *record));
-        });
-        return *this;
-    }
-    Table done() {
-        constexpr size_t kRecords = 64;
-        for (size_t start = 0; start < records_.size(); start += kRecords) {
-            for (const auto& fill : fillers_)
-                fill(records_.subspan(start, std::min(kRecords, records_.size() - start)));
-        }
-        return std::move(table_);
-    }
-
-  private:
-    using Block = std::span<const Record* const>;
-
-    Block records_;
-    Table table_;
-    std::vector<std::function<void(Block)>> fillers_;
-};
 
 template <class Map>
 auto values_of(const Map& map) {
@@ -49,15 +18,6 @@ auto values_of(const Map& map) {
 }
 
 std::string_view limited_group(const App& app) { return app.group ? std::string_view(*app.group) : ""; }
-
-struct UsageRow {
-    bool is_group;
-    std::string_view name;
-    const Queue* queue;
-    Amount allocated;
-    int64_t applications;
-    const LimitRule* rule;
-};
 
 std::vector<const App*> live_applications(const State& state) {
     std::vector<const App*> apps;
@@ -302,45 +262,6 @@ Table report_disruption_budgets(Placer& placer) {
     for (const auto& [name, budget] : placer.shapes.neighbours().budgets())
         rows.append(name, budget.allowed, budget.left);
     return rows.take({"name", "allowed", "left"});
-}
-
-Table report_usage(const State& state) {
-    std::map<std::tuple<bool, std::string_view, std::string_view>, UsageRow> totals;
-    const auto count = [&](const Queue& leaf, bool is_group) {
-        std::unordered_map<std::string_view, std::pair<Amount, int64_t>> in_leaf;
-        for (const App& app : leaf.apps) {
-            if ((!app.counted_by_limits && app.placeholders == 0) || (is_group && !app.group)) continue;
-            auto& [allocated, applications] = in_leaf[is_group ? *app.group : app.user];
-            allocated.widen(state.width());
-            add(allocated, app.allocated);
-            if (app.placeholders) add(allocated, app.placeholder_allocated);
-            applications += app.counted_by_limits;
-        }
-        for (const auto& [name, own] : in_leaf) {
-            for (const Queue* queue = &leaf; queue; queue = queue->parent) {
-                const UsageRow blank{is_group, name, queue, Amount(state.width()), 0, queue->limit_for(is_group, name)};
-                UsageRow& row = totals.try_emplace({is_group, name, queue->path}, blank).first->second;
-                add(row.allocated, own.first);
-                row.applications += own.second;
-            }
-        }
-    };
-    for (const auto& [_, queue] : state.queues.by_path) {
-        count(*queue, false);
-        count(*queue, true);
-    }
-    std::vector<const UsageRow*> rows;
-    for (const auto& [_, row] : totals) rows.push_back(&row);
-    return Columns(rows)
-        .add<Texts>("name", &UsageRow::name)
-        .add<Numbers>("is_group", &UsageRow::is_group)
-        .add<Texts>("queue", [](const UsageRow& row) -> std::string_view { return row.queue->path; })
-        .add<Amounts>("allocated", &UsageRow::allocated)
-        .add<Numbers>("running_applications", &UsageRow::applications)
-        .add<Amounts>("maximum",
-                      [&](const UsageRow& row) { return row.rule ? row.rule->maximum : Limit(state.width()); })
-        .add<Numbers>("max_applications", [](const UsageRow& row) { return row.rule ? row.rule->max_applications : 0; })
-        .done();
 }
 
 }  // namespace yk

@@ -22,7 +22,6 @@ Table report_application(const State& state, std::string_view name);  // one row
 Table report_reservations(Placer& placer);                            // under the native policy, the nodes of holds too
 Table report_past_use(const State& state);
 Table report_disruption_budgets(Placer& placer);
-Table report_usage(const State& state);
 Table report_asks(const State& state, const std::vector<const Ask*>& asks);
 
 // demand.cpp: the pending asks that fit their quotas but no node, in scheduling order.

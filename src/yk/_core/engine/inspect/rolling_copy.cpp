@@ -8,7 +8,7 @@ constexpr size_t kWorkInSlice = 16'000;
 
 // The tasks of an application or node are walked too.
 size_t work_for(const Ask&) { return 1; }
-size_t work_for(const App& app) { return 4 + app.count_asks() / 4; }
+size_t work_for(const App& app) { return 8 + app.count_asks() / 4; }
 size_t work_for(const Node&) { return 8; }
 
 // One that is abandoned is never counted out, which costs no more than a store at each touch.

@@ -67,7 +67,7 @@ void Snapshot::read_the_rest(Placer& placer) {
     if (only_app_.empty()) {
         app_order_ = slots_of(all_applications(state));
         node_order_ = slots_of(state.nodes.all());
-        usage_ = report_usage(state);
+        usage_ = UsageCopy(state);
     } else if (const App* app = latest_application(state, only_app_)) {
         app_order_ = {app->slot};
     }
@@ -137,7 +137,7 @@ std::array<Table, 6> Snapshot::take() {
             join(std::move(apps_), apps_in_part_, app_order_),
             join(std::move(asks_), asks_in_part_, asks),
             std::move(reservations_),
-            std::move(usage_)};
+            std::exchange(usage_, {}).sum()};
 }
 
 }  // namespace yk

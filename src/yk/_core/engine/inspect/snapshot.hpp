@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inspect/rolling_copy.hpp"
+#include "inspect/usage.hpp"
 
 namespace yk {
 
@@ -38,7 +39,8 @@ class Snapshot final : public RollingCopy {
     std::deque<Part> asks_, apps_, nodes_;
     std::vector<uint32_t> app_order_, node_order_;
     uint64_t arrivals_examined_ = 0;
-    Table queues_, reservations_, usage_;
+    Table queues_, reservations_;
+    UsageCopy usage_;
 };
 
 }  // namespace yk

@@ -47,7 +47,7 @@ struct Ledger {
     struct {
         Amount largest{kLanes};           // no overdue reservation is larger
         bool at_risk = false;             // a quota may have run out of room for one
-        std::optional<uint64_t> kept_at;  // the gain as of which one is in a quota that has a keeper
+        std::optional<uint64_t> kept_at;  // the gains at the last check, if a keeper could then come to bind one
     } overdue = {};
 };
 

@@ -108,7 +108,7 @@ void Packing::sort_hardest_first() {
                          : static_cast<ptrdiff_t>(shape.selector ? shape.selector->size : nodes_.by_name.size());
         const bool is_choosy =
             shape.requires_node() || !shape.barred_nodes.empty() || shape.selector || !shape.device_rules.empty();
-        steps_ += 2 * is_choosy;
+        steps_ += 2 * is_choosy + (shape.device_rules.empty() ? 0 : hosts_counted.size() / 8);
         return std::tuple(shape.requires_node(), -hosts, is_choosy, dominant_share(shape.size, nodes_.total_capacity));
     };
     sort_by_key(groups_, hardness, std::greater{});

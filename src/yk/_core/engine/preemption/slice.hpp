@@ -21,7 +21,8 @@ class Slice {
     // Counts light work that the loop's budget of steps does not. A question's does, at half the rate.
     void spend(size_t steps) {
         start_ += static_cast<ptrdiff_t>(steps);
-        state_.budget.spend_if_strict((steps + (is_odd_ = !is_odd_)) / 2);
+        half_steps_ += steps;
+        state_.budget.spend_if_strict(std::exchange(half_steps_, half_steps_ % 2) / 2);
     }
     // Call only after work that the next slice need not repeat. If true, the caller must throw `Over`.
     bool is_over();
@@ -33,7 +34,8 @@ class Slice {
   private:
     State& state_;
     const bool may_pause_;
-    bool is_first_ = true, has_setback_ = false, is_odd_ = false;
+    bool is_first_ = true, has_setback_ = false;
+    size_t half_steps_ = 0;
     UnfinishedEviction so_far_;
     ptrdiff_t start_;  // the budget then
     std::optional<ptrdiff_t> most_steps_;

@@ -12,7 +12,10 @@ bool Queue::wins_tie(const Queue& a, const Queue& b) {
 
 // Each user has the wildcard's allowance to themselves. Groups that fall under it share one, as the group "*".
 const LimitRule* Queue::limit_for(bool is_group, std::string_view name) const {
-    const auto& rules = (is_group ? groups : users).rules;
+    return find_limit((is_group ? groups : users).rules, is_group, name);
+}
+
+const LimitRule* find_limit(const LimitRules& rules, bool is_group, std::string_view name) {
     auto rule = rules.find(name);
     if (rule == rules.end() && !is_group) rule = rules.find(kWildcard);
     return rule == rules.end() ? nullptr : &rule->second;

@@ -82,9 +82,12 @@ struct Account : Quota {
     uint32_t users = 0;
 };
 
+using LimitRules = std::map<std::string, LimitRule, std::less<>>;
+const LimitRule* find_limit(const LimitRules& rules, bool is_group, std::string_view name);
+
 // A queue's limits on users, or on groups.
 struct Limits {
-    std::map<std::string, LimitRule, std::less<>> rules;
+    LimitRules rules;
     std::map<std::string, Account, std::less<>> accounts;
 };
 

@@ -17,6 +17,7 @@ struct Domains {
     DomainNumbers* numbers = nullptr;
     Counts sizes;
     std::unordered_set<DomainCounts*> counters;
+    bool is_kept = false;  // for a dry run's next try
 };
 
 // How many tasks of a set are in each domain of a label.
@@ -104,7 +105,7 @@ struct Rules {
     std::string node_filters;             // these go into each ask's selector
     std::string device_rules;             // and these into its shape
     std::vector<Preference> preferences;  // the heaviest first
-    size_t tests = 0;                     // roughly how many they make of one node
+    size_t tests = 0, node_tests = 0;     // roughly how many they make of a node: at each look, and in `node_filters`
     bool use_drained = false, about_neighbours = false;
     uint32_t users = 0;
 };

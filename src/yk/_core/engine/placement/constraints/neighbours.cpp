@@ -83,7 +83,9 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
             const char letter = words.letter("NTASLDP");
             if (letter == 'D') {
                 const std::string_view from = words.rest();
-                DeviceRule::read(words);
+                constexpr size_t kUsualDevices = 8;
+                const DeviceRule rule = DeviceRule::read(words);
+                rules.tests += kUsualDevices * (1 + 2 * (rule.filter.tests() + rule.same.size()));
                 rules.device_rules += from.substr(0, from.size() - words.rest().size());
                 continue;
             }
@@ -94,10 +96,11 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
             Rule& rule = rules.list.emplace_back(read_rule(letter, words));
             if (letter == DomainCounts::kSpread) rule.values = &selectors_.acquire_values(rule.counters[0]->across);
             if (rule.nodes) rules.node_filters += rule.nodes->text;
-            rules.tests += rule.nodes ? rule.nodes->tests() : rule.counters.size();
+            if (rule.nodes) rules.node_tests += rule.nodes->tests();
+            rules.tests += rule.counters.size();
             rules.about_neighbours |= !rule.nodes;
         }
-        rules.tests += rules.preferences.size() + rules.device_rules.size() / 32;
+        rules.tests += rules.preferences.size();
         std::ranges::stable_sort(rules.preferences, std::greater{}, &Preference::weight);
     }
     ++entry->second.users;
@@ -186,12 +189,34 @@ Domains& Neighbours::find_or_add_domains(const Filter& nodes, std::string_view a
     domains.nodes = &selector;
     domains.across = across;
     domains.numbers = &numbers_for(across);
-    if (!selectors_.may_look_at(nodes_.by_name.size() / 2)) return domains;
+    if (!selectors_.spend_looks(nodes_.by_name.size())) return domains;
+    if ((domains.is_kept = tasks_to_count_ != SIZE_MAX)) ++kept_.emplace_back(&domains)->numbers->users;
     for (const Node* node : fetched_ahead(nodes_.all(), true)) {
         if (const uint32_t domain = selector.includes(*node) ? domains.numbers->of(*node) : DomainNumbers::kNone)
             domains.sizes.add(domain, kCharge);
     }
     return domains;
+}
+
+void Neighbours::drop_if_unused(Domains& domains) {
+    if (domains.is_kept || !domains.counters.empty()) return;
+    Selector& selector = *domains.nodes;
+    domains_.erase({&selector, domains.across});
+    selectors_.release(selector);
+}
+
+void Neighbours::move_kept_to(Kept& kept) {
+    std::ranges::copy(selectors_.take_kept(), std::back_inserter(kept.selectors));
+    std::ranges::copy(std::exchange(kept_, {}), std::back_inserter(kept.domains));
+}
+
+void Neighbours::release(const Kept& kept) {
+    for (Selector* selector : kept.selectors) selectors_.release(*selector);
+    for (Domains* domains : kept.domains) {
+        if (--domains->numbers->users == 0) numbers_.erase(domains->across);
+        domains->is_kept = false;
+        drop_if_unused(*domains);
+    }
 }
 
 void Neighbours::release(Rules& rules) {
@@ -212,10 +237,9 @@ void Neighbours::release(DomainCounts& counter) {
     if (--counter.users > 0) return;
     // A guard goes with its last task, and those that it kept waiting have yet to see it ease.
     if (counter.eased.listed) wakes_.replace(counter.eased);
-    if (Domains* domains = counter.domains; domains && (domains->counters.erase(&counter), domains->counters.empty())) {
-        Selector& selector = *domains->nodes;
-        domains_.erase({&selector, domains->across});
-        selectors_.release(selector);
+    if (counter.domains) {
+        counter.domains->counters.erase(&counter);
+        drop_if_unused(*counter.domains);
     }
     if (--counter.numbers->users == 0) numbers_.erase(counter.across);
     TaskSet& set = *counter.set;

@@ -22,10 +22,21 @@ class Neighbours {
         selectors_.limit_looks(most_nodes);
     }
     bool is_any_hollow() const { return has_hollow_counters_ || selectors_.has_passed_limit(); }
-    size_t tasks_to_count() const { return tasks_to_count_; }
+    size_t tasks_left_to_count() const { return tasks_to_count_; }
     size_t nodes_looked_at() const { return selectors_.looks(); }
 
-    // The cause may be a label that is new to the index, which these slices cure.
+    // What has been worked out within the limit on nodes, so that a next try need not. Its taker must release it.
+    struct Kept {
+        bool empty() const { return selectors.empty() && domains.empty(); }
+
+        std::vector<Selector*> selectors;
+        std::vector<Domains*> domains;
+    };
+    bool has_kept_any() const { return !kept_.empty() || selectors_.has_kept_any(); }
+    void move_kept_to(Kept& kept);
+    void release(const Kept& kept);
+
+    // A counter may be hollow for a label that is new to the index, which these slices cure.
     bool awaits_indexing() const { return has_hollow_counters_ && sets_.has_unfinished_names(); }
     bool index_a_slice(const AskTable& asks) { return sets_.index_a_slice(asks); }
 
@@ -54,6 +65,7 @@ class Neighbours {
                                   Domains* domains = nullptr);
     DomainNumbers& numbers_for(std::string_view across);
     Domains& find_or_add_domains(const Filter& nodes, std::string_view across);
+    void drop_if_unused(Domains& domains);
     void release(Rules& rules);
     void release(DomainCounts& counter);
     void open(DomainCounts& counter);
@@ -66,6 +78,7 @@ class Neighbours {
     TaskSets sets_;
     size_t tasks_to_count_ = SIZE_MAX;
     bool has_hollow_counters_ = false;
+    std::vector<Domains*> kept_;
     ByText<Rules> rules_;
     ByText<DomainNumbers> numbers_;  // by label
     std::map<std::string, DisruptionBudget, std::less<>> budgets_;

@@ -43,7 +43,9 @@ void Selectors::resolve(Selector& selector) {
     const auto anchors = selector.filter.anchors(count);
     size_t nodes = anchors ? 0 : nodes_.by_name.size();
     for (size_t i = 0; anchors && i < anchors->size(); ++i) nodes += count((*anchors)[i]);
-    if (!may_look_at(nodes * selector.filter.weight())) return;
+    const size_t looks = nodes * selector.filter.weight();
+    if (!spend_looks(looks)) return;
+    if (most_looks_ != SIZE_MAX && looks > Selector::kFew) ++kept_.emplace_back(&selector)->users;
     if (!anchors) {
         for (Node* node : fetched_ahead(nodes_.all(), true)) include(selector, *node);
         return;

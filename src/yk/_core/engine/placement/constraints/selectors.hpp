@@ -56,11 +56,18 @@ class Selectors {
     void release(LabelValues& values);
 
     // For a dry run, whose selectors must be released before the limit is lifted. Once it is passed, new selectors are
-    // left without nodes.
-    void limit_looks(size_t most) { looks_ = 0, most_looks_ = most; }
-    bool may_look_at(size_t nodes) { return (looks_ += nodes) <= most_looks_; }
-    bool has_passed_limit() const { return looks_ > most_looks_; }
+    // left without nodes. A long pass over the nodes must be about the first.
+    void limit_looks(size_t most) { looks_ = 0, most_looks_ = most, has_passed_limit_ = false; }
+    bool spend_looks(size_t nodes) {
+        has_passed_limit_ |= looks_ + nodes > most_looks_ || std::min(looks_, nodes) > most_looks_ / 4;
+        looks_ += nodes;
+        return !has_passed_limit_;
+    }
+    bool has_passed_limit() const { return has_passed_limit_; }
     size_t looks() const { return looks_; }
+    // See Neighbours::Kept.
+    std::vector<Selector*> take_kept() { return std::exchange(kept_, {}); }
+    bool has_kept_any() const { return !kept_.empty(); }
 
     void add_node(Node& node);
     void remove_node(Node& node);
@@ -80,6 +87,8 @@ class Selectors {
     std::map<Label, std::unordered_set<Node*>> nodes_by_label_;
     std::map<std::string, LabelValues, std::less<>> values_;  // by label
     size_t looks_ = 0, most_looks_ = SIZE_MAX;
+    bool has_passed_limit_ = false;
+    std::vector<Selector*> kept_;
     uint64_t serials_ = 0;
     std::array<uint32_t, 63> bit_users_ = {};
     std::array<std::vector<uint64_t>, 63> marked_;  // the slots of the nodes that have had each bit, as bits

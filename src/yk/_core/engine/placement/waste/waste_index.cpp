@@ -354,7 +354,7 @@ Node* WasteIndex::first_that_takes(Ranking& ranking, const Shape& shape, const N
         if (entry->refused_in == round_ || !(selector_bits_[entry->row] & domain_bits) || !is_live(*entry)) continue;
         if (shape.minds_neighbours && is_ruled_out(entry->row, shape)) continue;
         const Group* group = owners_[entry->row];
-        // Of the nodes that are skipped, some might.
+        // A node that is skipped might pass it, and be open later in the round.
         bool passes_filter = group && shape.minds_neighbours && group->first_open != group->nodes.begin();
         const auto settles = [&](Node* node) {
             if (best && node->name_rank > best->name_rank) return true;
