@@ -49,15 +49,19 @@ def test_shares_and_topology(start, page, visit, attempt):
 
 
 def test_an_edit_takes_away_the_answer_even_if_that_is_still_on_its_way(service, page, visit, answer, attempt, expect):
+    held, tasks = [], page.get_by_label("Tasks", exact=True)
+
+    def hold_that_for_two(route):
+        held.append(route) if route.request.post_data_json["tasks"][0]["count"] == 2 else route.continue_()
+
+    page.route("**/dry-run", hold_that_for_two)  # before the page loads, so that no request races its setting up
     visit(service, f"{FORM}&queue=root.web")
     attempt("would start now", {"User": "sue"})
-    page.get_by_label("Tasks", exact=True).fill("2")
+    tasks.fill("2")
     expect(answer).to_be_empty()
 
-    held = []
-    page.route("**/dry-run", lambda route: held.append(route), times=1)
     with page.expect_request("**/dry-run"):
-        page.keyboard.press("Enter")
+        tasks.press("Enter")
     attempt("not now", {"Tasks": "99"})
     with page.expect_request_finished(lambda request: request.url.endswith("dry-run")):
         held[0].continue_()
