@@ -71,8 +71,8 @@ void Advisor::note_awaited(const Claim& claim) {
         if (claim.victims.size() > kMostReleasesListed) return;
         budget.spend(claim.members.size() / 2 + awaited.size() / 2);
         await_on_nodes(claim, awaited, budget);
-        for (const Quota* quota : bounded_quotas(claim.app()))
-            await_in_quota(placer_.state, *quota, total_size(claim.members), awaited);
+        const Amount total = total_size(claim.members);
+        for (const Quota* quota : bounded_quotas(claim.app())) await_in_quota(placer_.state, *quota, total, awaited);
         will_suit = !any_minds_neighbours(claim.members) ||
                     await_neighbours(placer_.shapes.neighbours(), claim, awaited, budget);
     });

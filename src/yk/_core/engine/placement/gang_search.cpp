@@ -111,14 +111,16 @@ Members first_lineup(const App& app) {
 
 std::vector<Members> lineups(State& state, const App& app) {
     state.budget.spend(app.count_asks() / 16);
-    std::vector<Members> lineups(1);
-    const size_t needed = (lineups[0] = first_lineup(app)).size();
-    if (needed == 0) return {};
-    if (!app.min_members || app.pending.size() == needed) return lineups;
-
+    std::vector<Members> lineups;
+    if (!app.min_members || std::cmp_less_equal(app.pending.size(), app.missing())) {
+        if (Members only = first_lineup(app); !only.empty()) lineups.push_back(std::move(only));
+        return lineups;
+    }
     const NodeTable& nodes = state.nodes;
+    const auto needed = static_cast<size_t>(app.missing());
     state.budget.spend(app.pending.size() / 8);
     Members pending = app.pending_in_order();
+    lineups.emplace_back(pending.begin(), pending.begin() + needed);
     sort_by_key(pending, [&](const Ask* ask) { return dominant_share(ask->size(), nodes.total_capacity); });
     const Shape* shape = nullptr;
     HostFinder hosts(nodes, state.budget);

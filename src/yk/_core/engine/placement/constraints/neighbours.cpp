@@ -95,8 +95,10 @@ Rules& Neighbours::acquire_rules(std::string_view text) {
             }
             Rule& rule = rules.list.emplace_back(read_rule(letter, words));
             if (letter == DomainCounts::kSpread) rule.values = &selectors_.acquire_values(rule.counters[0]->across);
-            if (rule.nodes) rules.node_filters += rule.nodes->text;
-            if (rule.nodes) rules.node_tests += rule.nodes->tests();
+            if (rule.nodes) {
+                rules.node_filters += rule.nodes->text;
+                rules.node_tests += rule.nodes->tests();
+            }
             rules.tests += rule.counters.size();
             rules.about_neighbours |= !rule.nodes;
         }

@@ -385,8 +385,10 @@ Node* WasteIndex::find(const Shape& shape, const NodeFilter* filter) {
         rankings_.clear();
         round_ = 1;
     }
-    if (shape.minds_neighbours && (!mark_ || cursor_of(shape).waste_mark != mark_))
-        cursor_of(shape).waste_mark = ++mark_;
+    if (shape.minds_neighbours) {
+        uint64_t& own = cursor_of(shape).waste_mark;
+        if (!own || own != mark_) own = ++mark_;
+    }
     Ranking& ranking = ranking_of(shape);
     for (;;) {
         catch_up(ranking, shape);
